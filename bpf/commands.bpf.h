@@ -1,0 +1,147 @@
+// Reads packets, streams and PDIs in the submitting process, while they are still as it wrote them.
+#pragma once
+
+#include "clients.bpf.h"
+
+#define ERT_START_CU 0
+#define ERT_CHAIN 19
+#define ERT_START_NPU 20
+#define CHAIN_HANDLES_AT 28
+#define MAX_CUS 32
+#define MAX_HANDLES 512
+
+// A context may copy a burst of streams, and then so many bytes a millisecond. Shapes that it has not
+// submitted before have their own, larger budget.
+#define REPEAT_BURST (8 << 20)
+#define REPEAT_RATE 256
+#define NEW_BURST (32 << 20)
+#define NEW_RATE 2048
+
+const volatile __u32 stream_mode = STREAMS_SAMPLE;
+
+MAP(shapes, BPF_MAP_TYPE_LRU_HASH, struct key, __u8, 4096);
+MAP(wanted, BPF_MAP_TYPE_LRU_HASH, struct key, struct rec_wanted, 1024);  // by slot
+bool any_wanted;
+
+struct submission {
+  struct client* client;
+  __u64 handles;
+  __u32 hwctx;
+};
+
+static __always_inline __u32 read_u32(__u64 address) {
+  __u32 value = 0;
+  bpf_probe_read_user(&value, sizeof(value), (void*)address);
+  return value;
+}
+
+static __always_inline __u64 read_u64(__u64 address) {
+  __u64 value = 0;
+  bpf_probe_read_user(&value, sizeof(value), (void*)address);
+  return value;
+}
+
+static __always_inline __u32 packet_opcode(__u32 header) { return header >> 23 & 31; }
+
+static __always_inline __u64 buffer_address(__u32 client, __u64 handle) {
+  const struct buffer* buffer = find(&buffers, client, handle);
+  return buffer ? buffer->address : 0;
+}
+
+// Charges a stream to its context's budget, if there is room. Global, so that the verifier checks it once.
+__noinline int take_sample(__u32 client, __u32 hwctx, __u32 bytes, __u32 ops) {
+  if (stream_mode != STREAMS_SAMPLE) return stream_mode == STREAMS_ALL;
+  struct context* context = find(&contexts, client, hwctx);
+  // A sample must never crowd out events.
+  if (!context || ring_backlog() + bytes > RING_BYTES / 2) return false;
+
+  const __u64 elapsed_ms = (bpf_ktime_get_boot_ns() - context->refilled_ns) / 1000000;
+  context->refilled_ns += elapsed_ms * 1000000;
+  context->spent[0] -= (__s64)elapsed_ms * REPEAT_RATE;
+  context->spent[1] -= (__s64)elapsed_ms * NEW_RATE;
+  if (context->spent[0] < 0) context->spent[0] = 0;
+  if (context->spent[1] < 0) context->spent[1] = 0;
+
+  const __u64 shape = (__u64)hwctx << 48 ^ (__u64)ops << 24 ^ bytes;
+  if (find(&shapes, client, shape)) {
+    if (context->spent[0] + bytes > REPEAT_BURST) return false;
+    context->spent[0] += bytes;
+    return true;
+  }
+  if (context->spent[1] + bytes > NEW_BURST) return false;
+  context->spent[1] += bytes;
+  const __u8 seen = 1;
+  remember(&shapes, client, shape, &seen);
+  return true;
+}
+
+static __always_inline void emit_command(const struct submission* submission, __u32 index, __u64 packet) {
+  const __u32 header = read_u32(packet);
+  const __u32 bytes = 4 + 4 * (header >> 12 & 0x7FF);
+  emit_data(DATA_PACKET, index, packet, bytes < SMALL_PIECE ? bytes : SMALL_PIECE);
+
+  // START_CU has the stream as its second argument; the other commands start with it.
+  const __u64 payload = packet + 8 + 4UL * (header >> 10 & 3);
+  const __u64 stream =
+      heap_address(submission->client, read_u64(payload + (packet_opcode(header) == ERT_START_CU ? 8 : 0)));
+  if (stream == 0) return;
+  const __u64 counts = read_u64(stream + 8);  // the stream's own header: ops, then bytes
+  if (take_sample(submission->client->id, submission->hwctx, counts >> 32, (__u32)counts)) {
+    emit_data(DATA_STREAM, index, stream, counts >> 32);
+  }
+}
+
+static long emit_chained_command(__u32 index, const struct submission* submission) {
+  const __u64 packet = buffer_address(submission->client->id, read_u64(submission->handles + 8UL * index));
+  if (packet != 0) emit_command(submission, index, packet);
+  return 0;
+}
+
+static __always_inline void emit_submission(struct client* client, const struct xdna_exec_cmd* exec) {
+  if (exec->type != XDNA_SUBMIT_EXEC_BUF) return;
+  emit_data(DATA_HANDLES, 0, exec->args, 4 * (exec->arg_count < MAX_HANDLES ? exec->arg_count : MAX_HANDLES));
+  const __u64 packet = buffer_address(client->id, exec->cmd_handles);
+  if (packet == 0) return;
+  struct submission submission = {client, packet + CHAIN_HANDLES_AT, exec->hwctx};
+  if (packet_opcode(read_u32(packet)) != ERT_CHAIN) {
+    emit_command(&submission, 0, packet);
+    return;
+  }
+  emit_data(DATA_PACKET, REC_CHAIN_TAG, packet, CHAIN_HANDLES_AT);
+  const __u32 count = read_u32(packet + 4);
+  bpf_loop(count < REC_MAX_COMMANDS ? count : REC_MAX_COMMANDS, emit_chained_command, &submission, 0);
+}
+
+static long emit_pdi(__u32 index, const struct submission* config) {
+  const struct buffer* buffer = find(&buffers, config->client->id, read_u32(config->handles + 8UL * index));
+  if (buffer) emit_data(DATA_PDI, index, buffer->address, buffer->bytes);
+  return 0;
+}
+
+static __always_inline void emit_design(struct client* client, const struct xdna_config_hwctx* config) {
+  if (config->param_type != XDNA_CONFIG_CU) return;
+  struct submission units = {client, config->param_val + 8, config->handle};
+  const __u32 count = read_u32(config->param_val) & 0xFFFF;
+  bpf_loop(count < MAX_CUS ? count : MAX_CUS, emit_pdi, &units, 0);
+}
+
+static long emit_wanted_stream(__u32 slot, const struct submission* waiter) {
+  const struct rec_wanted* request = find(&wanted, waiter->client->id, slot);
+  if (!request) return 0;
+  emit_data(DATA_LATE_STREAM, slot, heap_address(waiter->client, request->address), request->bytes);
+  forget(&wanted, waiter->client->id, slot);
+  return 0;
+}
+
+// Some drivers map buffers so that no other process can read them; the recorder then asks us to.
+static __always_inline void emit_wanted_streams(struct client* client) {
+  struct submission waiter = {client, 0, 0};
+  if (any_wanted) bpf_loop(REC_WANTED_SLOTS, emit_wanted_stream, &waiter, 0);
+}
+
+// The header of the packet behind a job, or 0 if the job is not a recent one.
+static __always_inline __u32 packet_header(__u32 client, __u64 hwctx, __u64 seq) {
+  const struct context* context = find(&contexts, client, hwctx);
+  if (!context || seq >= context->next_seq || context->next_seq - seq > TRACKED_JOBS) return 0;
+  return read_u32(context->packets[seq % TRACKED_JOBS]);
+}

@@ -1,0 +1,64 @@
+// The kernel fields that the probes read. libbpf finds their real offsets at load time.
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/types.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define ACCEL_MAJOR 261
+#define MINOR_BITS 20
+#define PAGE_SHIFT 12
+#define PF_KTHREAD 0x00200000
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct pt_regs {
+  unsigned long di, si, dx, cx, ax;
+};
+
+struct upid {
+  int nr;
+  void* ns;
+};
+
+struct pid {
+  unsigned int level;
+  struct upid numbers[1];
+};
+
+struct task_struct {
+  unsigned int flags;
+  struct task_struct* real_parent;
+  struct task_struct* group_leader;
+  struct pid* thread_pid;
+};
+
+struct inode {
+  __u32 i_rdev;
+};
+
+struct file {
+  struct inode* f_inode;
+};
+
+struct vm_area_struct {
+  unsigned long vm_start, vm_end, vm_pgoff;
+};
+
+// The driver's own types exist only where its module has BTF.
+struct amdxdna_mem {
+  void* kva;
+};
+
+struct amdxdna_gem_obj {
+  struct amdxdna_mem mem;
+};
+
+struct amdxdna_sched_job {
+  struct amdxdna_gem_obj* cmd_bo;
+};
+
+#pragma clang attribute pop

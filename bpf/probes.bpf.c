@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The attach points. None needs BTF for amdxdna; the collector attaches whichever of them the kernel has.
+#include "ioctls.bpf.h"
+
+char LICENSE[] SEC("license") = "GPL";
+
+// Odd and random: makes a context's id from a kernel address without giving the address away.
+const volatile __u64 queue_salt = 1;
+
+// Run once by the collector, as itself.
+SEC("raw_tp")
+int calibrate(void* ctx) {
+  struct pid* pid = BPF_CORE_READ((struct task_struct*)bpf_get_current_task(), thread_pid);
+  int nr = 0;
+  pid_level = BPF_CORE_READ(pid, level);
+  read_upid(pid, pid_level, &nr, &pid_namespace);
+  return 0;
+}
+
+// The DRM core, through trampolines.
+
+SEC("fentry/drm_ioctl")
+int fentry_ioctl(__u64* args) {
+  on_call(args[0], args[1], args[2]);
+  return 0;
+}
+
+SEC("fexit/drm_ioctl")
+int fexit_ioctl(__u64* args) {
+  on_return(args[0], args[1], args[2], (__s32)args[3]);
+  return 0;
+}
+
+// The same through kprobes, for a kernel with no BTF for its modules.
+
+struct call {
+  __u64 file, command, address;
+};
+MAP(calls, BPF_MAP_TYPE_LRU_HASH, __u64, struct call, 4096);  // by thread
+
+SEC("kprobe/drm_ioctl")
+int kprobe_ioctl(struct pt_regs* regs) {
+  const struct call call = {regs->di, regs->si, regs->dx};
+  if (!followed_client(call.file)) return 0;
+  const __u64 thread = bpf_get_current_pid_tgid();
+  bpf_map_update_elem(&calls, &thread, &call, BPF_ANY);
+  on_call(call.file, call.command, call.address);
+  return 0;
+}
+
+SEC("kretprobe/drm_ioctl")
+int kretprobe_ioctl(struct pt_regs* regs) {
+  const __u64 thread = bpf_get_current_pid_tgid();
+  const struct call* call = bpf_map_lookup_elem(&calls, &thread);
+  if (!call) return 0;
+  on_return(call->file, call->command, call->address, (__s32)regs->ax);
+  bpf_map_delete_elem(&calls, &thread);
+  return 0;
+}
+
+SEC("kprobe/drm_gem_mmap")
+int kprobe_mmap(struct pt_regs* regs) {
+  on_mmap(regs->di, (void*)regs->si);
+  return 0;
+}
+
+SEC("kprobe/drm_release")
+int kprobe_release(struct pt_regs* regs) {
+  on_release(regs->si);
+  return 0;
+}
+
+// The driver's tracepoints. A raw tracepoint is found by name in either of the driver's groups, and
+// these read only the arguments that every generation passes.
+
+static __always_inline void emit_marker(__u64 name, __u64 what, __u64 seq, __u32 header) {
+  struct rec_marker* record = RESERVE(struct rec_marker, REC_MARKER, 0, 0);
+  if (!record) return;
+  record->seq = seq;
+  record->queue = name * queue_salt >> 32;
+  record->packet_header = header;
+  bpf_probe_read_kernel_str(record->name, sizeof(record->name), (void*)name);
+  bpf_probe_read_kernel_str(record->what, sizeof(record->what), (void*)what);
+  submit(record);
+}
+
+// Tells "job pushed" from "job received", and so on, by the first letter of the second word.
+static __always_inline char fifth_letter(__u64 what) {
+  char letter = 0;
+  bpf_probe_read_kernel(&letter, 1, (void*)(what + 4));
+  return letter;
+}
+
+SEC("raw_tp/xdna_job")
+int trace_job(__u64* args) {
+  if (fifth_letter(args[2]) == 'f') return 0;  // "job free"
+  struct amdxdna_sched_job* job = (void*)args[0];
+  __u32 header = 0;
+  if (bpf_core_field_exists(job->cmd_bo) && bpf_core_field_exists(((struct amdxdna_gem_obj*)0)->mem.kva)) {
+    bpf_probe_read_kernel(&header, sizeof(header), BPF_CORE_READ(job, cmd_bo, mem.kva));
+  }
+  emit_marker(args[1], args[2], args[3], header);
+  return 0;
+}
+
+SEC("raw_tp/xdna_job_queue")
+int trace_job_queue(__u64* args) {
+  emit_marker(args[0], args[3], args[1], 0);
+  return 0;
+}
+
+SEC("raw_tp/amdxdna_debug_point")
+int trace_debug_point(__u64* args) {
+  if (fifth_letter(args[2]) == 'p') emit_marker(args[0], args[2], args[1], 0);
+  return 0;
+}
+
+SEC("raw_tp/mbox_set_tail")
+int trace_request(__u64* args) {
+  const bool worker = BPF_CORE_READ((struct task_struct*)bpf_get_current_task(), flags) & PF_KTHREAD;
+  emit_values(REC_MAILBOX, worker ? MAILBOX_KERNEL_THREAD : 0, args[2], args[3], args[1]);
+  return 0;
+}
+
+SEC("raw_tp/mbox_set_head")
+int trace_response(__u64* args) {
+  emit_values(REC_MAILBOX, MAILBOX_RESPONSE, args[2], args[3], args[1]);
+  return 0;
+}
+
+SEC("raw_tp/mbox_irq_handle")
+int trace_interrupt(__u64* args) {
+  emit_values(REC_INTERRUPT, 0, args[1], 0, 0);
+  return 0;
+}
+
+SEC("raw_tp/mbox_rx_worker")
+int trace_worker(__u64* args) {
+  emit_values(REC_INTERRUPT, 1, args[1], 0, 0);
+  return 0;
+}
+
+// Driver functions that run only when something has gone wrong.
+
+SEC("kprobe/aie2_sched_job_timedout")
+int kprobe_timeout(struct pt_regs* regs) {
+  emit_values(REC_TIMEOUT, 0, 0, 0, 0);
+  return 0;
+}
+
+SEC("kretprobe/aie2_sched_job_timedout")
+int kretprobe_timeout(struct pt_regs* regs) {
+  emit_values(REC_TIMEOUT, 1, regs->ax, 0, 0);
+  return 0;
+}
+
+SEC("kprobe/amdxdna_cmd_set_error")
+int kprobe_command_error(struct pt_regs* regs) {
+  emit_values(REC_COMMAND_ERROR, 0, regs->cx, 0, 0);
+  return 0;
+}

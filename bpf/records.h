@@ -1,0 +1,113 @@
+// What the probes and the collector send to the recorder. These structures never go to disk.
+#pragma once
+
+#include <linux/types.h>
+
+// NOLINTBEGIN(modernize-*, performance-enum-size)
+
+enum rec_kind {
+  REC_CLIENT = 1,     // rec_client
+  REC_CLOSE,          // header only
+  REC_DATA,           // rec_data: belongs to the thread's next REC_CALL or REC_RETURN
+  REC_CALL,           // rec_ioctl
+  REC_RETURN,         // rec_ioctl
+  REC_MAP,            // rec_map
+  REC_MARKER,         // rec_marker
+  REC_MAILBOX,        // rec_values: opcode, id, channel; flags are rec_mailbox_flags
+  REC_INTERRUPT,      // rec_values: irq; flags are 1 for the worker, 0 for the interrupt
+  REC_TIMEOUT,        // rec_values: the handler's result; flags are 1 on return
+  REC_COMMAND_ERROR,  // rec_values: state
+
+  // From the collector itself. Text follows the header.
+  REC_READY,    // the names of the attached probes
+  REC_FAILURE,  // why there will be no records
+  REC_LOG,      // a kernel log line; flags are its level
+  REC_TICK,     // rec_values: events lost, log lines lost. Everything older has been sent
+};
+
+enum rec_data_kind { DATA_PACKET, DATA_STREAM, DATA_PDI, DATA_HANDLES, DATA_POINTS, DATA_LATE_STREAM };
+enum rec_mailbox_flags { MAILBOX_RESPONSE = 1, MAILBOX_KERNEL_THREAD = 2 };
+enum rec_streams { STREAMS_SAMPLE, STREAMS_ALL, STREAMS_NONE };
+
+enum {
+  REC_MAX_COMMANDS = 128,  // in a chain; the driver's own buffer holds about 70
+  REC_CHAIN_TAG = REC_MAX_COMMANDS,
+  REC_MAX_DATA = 16 << 20,
+  REC_WANTED_SLOTS = 128,
+};
+
+struct rec_header {
+  __u16 kind;
+  __u16 flags;
+  __u32 size;  // with this header
+  __u64 time_ns;
+  __u32 pid;
+  __u32 tid;
+  __u32 client;
+  __u32 pad;
+};
+
+struct rec_client {
+  struct rec_header header;
+  char comm[16];
+  __u32 minor;
+  __u32 pad;
+};
+
+// A piece of the process's memory, which follows. Flags are a rec_data_kind.
+struct rec_data {
+  struct rec_header header;
+  __u32 tag;  // the command's or compute unit's index, or the wanted slot
+  __u32 total;
+  __u32 offset;
+  __u32 pad;
+};
+
+struct rec_ioctl {
+  struct rec_header header;
+  __u32 number;
+  __s32 result;
+  // On return: the awaited packet's header, or the address of a buffer made from the process's own memory.
+  __u64 extra;
+  __u8 argument[56];
+};
+
+struct rec_map {
+  struct rec_header header;
+  __u64 map_offset;
+  __u64 address;
+  __u64 bytes;
+};
+
+struct rec_marker {
+  struct rec_header header;
+  __u64 seq;
+  __u32 queue;          // tells live contexts apart, which their names do not
+  __u32 packet_header;  // 0 where the driver's types are not known
+  char name[32];
+  char what[16];
+};
+
+struct rec_values {
+  struct rec_header header;
+  __u32 values[4];
+};
+
+// From the recorder to the collector: read this stream when the client's next wait ends.
+struct rec_wanted {
+  __u32 client;
+  __u32 slot;
+  __u32 address;
+  __u32 bytes;
+};
+
+#ifndef __cplusplus
+#define static_assert _Static_assert
+#endif
+static_assert(sizeof(struct rec_header) == 32, "no hidden padding");
+static_assert(sizeof(struct rec_client) == 56, "no hidden padding");
+static_assert(sizeof(struct rec_data) == 48, "no hidden padding");
+static_assert(sizeof(struct rec_ioctl) == 104, "no hidden padding");
+static_assert(sizeof(struct rec_marker) == 96, "no hidden padding");
+
+// NOLINTEND(modernize-*, performance-enum-size)

@@ -1,0 +1,15 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# What the lab's Debian root holds. A change here reruns the set-up steps that depend on it.
+
+suite=trixie
+
+mapfile -t stable_packages <"$checkout/scripts/lib/build-packages.txt"
+stable_packages+=(
+  ninja-build clang-format clang-tidy shellcheck libcatch2-dev uuid-dev
+  busybox-static kmod cpio xz-utils zstd e2fsprogs sudo procps python3 xilinx-bootgen
+)
+
+backports_packages=(qemu-system-x86 libxrt-dev libxrt-npu2 libxrt-utils libxrt-utils-npu linux-libc-dev)
+
+# Backports rotates its kernels, so each is the newest release that matches a pattern.
+declare -A kernel_patterns=([7.x]='7\.[0-9]+' [6.18]='6\.18')

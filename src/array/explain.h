@@ -1,0 +1,16 @@
+#pragma once
+
+#include "array/engine.h"
+
+namespace xdna {
+
+/// Why nothing that `awaited` depends on can move. `no_token` says that none of its tasks issues one.
+Stall explain_stall(ArrayState& state, DmaEngine& engine, Channel& awaited, bool no_token);
+
+/// A channel's DMA status register.
+uint32_t status_word(const Channel& channel);
+
+/// The answer to an array-status query.
+Bytes status_dump(const ArrayState& state);
+
+}  // namespace xdna

@@ -1,0 +1,329 @@
+#include "array/sequencer.h"
+
+#include <fmt/core.h>
+
+#include "array/explain.h"
+#include "array/links.h"
+#include "array/model.h"
+
+namespace xdna {
+namespace {
+
+class Sequencer {
+ public:
+  Sequencer(ArrayState& state, const RunOptions& options)
+      : state_(state), options_(options), engine_(state, options.buffering_bytes, options.host) {}
+
+  RunResult run(std::span<const Op> ops) {
+    for (const uint16_t index : state_.used)
+      state_.channels[index].moved_bytes = state_.channels[index].queued_bytes = 0;
+    for (; op_ < ops.size() && !stopped(); ++op_) execute(ops[op_]);
+    engine_.come_to_rest();
+    if (engine_.exhausted()) {
+      result_.stall.reset();
+      result_.not_analysed = fmt::format("the array was still moving after the limit of {} steps", kMaxSteps);
+    }
+    drop_fallout();
+    result_.steps = engine_.steps();
+    result_.exact &= engine_.exact() && !state_.has_cores();
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] bool stopped() const { return result_.stall || !result_.not_analysed.empty() || engine_.exhausted(); }
+
+  void give_up(std::string_view why) { result_.not_analysed = fmt::format("op {} {}", op_, why); }
+
+  void execute(const Op& op) {
+    if (op.kind == OpKind::NoEffect) return;
+    if (op.kind == OpKind::Unknown) return give_up(fmt::format("has code {:#x}, whose effect we do not know", op.code));
+    if (op.kind == OpKind::TokenWait) return await_tokens(op);
+    if (!in_array(tile_of(op.address)))
+      return give_up(fmt::format("uses address {:#x}, outside the array", op.address));
+    if (op.kind == OpKind::Poll) return poll(op);
+    if (op.kind == OpKind::Patch) return patch(op);
+    if (op.kind == OpKind::Write) return write(op.address, op.mask, op.value);
+    block_write(op);
+  }
+
+  void block_write(const Op& op) {
+    const uint32_t offset = offset_of(op.address);
+    if (offset + op.data.size() > kMiB) return give_up("writes past the end of a tile");
+    // Core programs are most of a design, and only their presence matters.
+    const bool program = offset >= kCoreProgram && offset + op.data.size() <= kCoreProgramEnd;
+    const size_t size = program ? std::min<size_t>(4, op.data.size()) : op.data.size();
+    for (uint32_t at = 0; at < size && !stopped(); at += 4) write(op.address + at, ~0U, u32(op.data, at));
+  }
+
+  void write(uint32_t address, uint32_t mask, uint32_t value) {
+    const TileId tile = tile_of(address);
+    const TileLayout& layout = layout_of(tile);
+    const uint32_t offset = offset_of(address);
+    const auto merged = [&](uint32_t old) { return (old & ~mask) | (value & mask); };
+
+    if (const uint32_t at = offset - layout.descriptors; at < layout.descriptor_count * kDescriptorBytes) {
+      DescriptorSlot& slot = state_.tile(tile).descriptors[at / kDescriptorBytes];
+      const uint32_t word = at % kDescriptorBytes / 4;
+      if (merged(slot.words[word]) != slot.words[word] || (word == 1 && slot.patch)) {
+        before_rewrite(tile, at / kDescriptorBytes);
+        state_.reconfigurations += tile.row == 0 ? 0 : 1;
+      }
+      slot.words[word] = merged(slot.words[word]);
+      slot.stale = true;
+      if (word == 1) slot.patch.reset();
+    } else if (const auto id = channel_of_control(address)) {
+      Channel& channel = state_.channel(*id);
+      offset % 8 == 4 ? push(channel, value & mask) : set_control(channel, merged(channel.control));
+    } else if (const uint32_t lock = (offset - layout.locks) / kLockStride; lock < layout.lock_count) {
+      set_lock(tile, state_.own_lock(tile, lock), mask, value);
+    } else if (uint32_t* word = state_.switches.find_register(tile, offset)) {
+      if (merged(*word) != *word) reconfigure();
+      *word = merged(*word);
+    } else if (kind_of(tile) == TileKind::Core && !state_.tile(tile).has_program &&
+               ((offset >= kCoreProgram && offset < kCoreProgramEnd) ||
+                (offset == kCoreControl && bit(value & mask, 0)))) {
+      reconfigure();
+      state_.tile(tile).has_program = true;
+    } else if (tile.row != 0 && offset < (tile.row == 1 ? kMemoryTileBytes : kCoreDataEnd) && !state_.has_cores()) {
+      Bytes& memory = state_.tile(tile).memory;
+      store<uint32_t>(memory, offset, merged(u32(memory, offset)));
+    }
+  }
+
+  /// Lets the array do all that it could have done before a change to it.
+  void catch_up() {
+    if (!options_.loading) engine_.come_to_rest();
+  }
+
+  void reconfigure() {
+    if (!state_.links_stale) catch_up();
+    state_.links_stale = true;
+    ++state_.reconfigurations;
+  }
+
+  void set_control(Channel& channel, uint32_t control) {
+    channel.control = control;
+    const bool shim = channel.id.tile.row == 0;
+    if (!shim && bit(control, 1) && !channel.tasks.empty()) {  // reset
+      reconfigure();
+      channel.tasks.clear();
+      channel.phase = Phase::Fetch;
+      channel.done_bytes = 0;
+    }
+    const bool ends_early = channel.id.direction == Direction::S2mm && (bits(control, 17, 16) != 0 || bit(control, 3));
+    if (ends_early || bit(control, 4) || (shim && bits(control, 2, 1) != 0)) {
+      channel.doubt = "it is paused, compresses, takes descriptors out of order or ends them early";
+    }
+  }
+
+  void set_lock(TileId tile, Lock& lock, uint32_t mask, uint32_t value) {
+    const bool contested = !options_.loading && !state_.tile(tile).opaque && lock.acquirer >= 0;
+    if (contested) catch_up();
+    const auto merged = static_cast<uint8_t>(((lock.value & ~mask) | (value & mask)) & kMaxLockValue);
+    if (contested && merged != lock.value) {
+      Channel& acquirer = state_.channels[static_cast<size_t>(lock.acquirer)];
+      if (!acquirer.tasks.empty()) acquirer.doubt = "the stream sets its lock while it runs";
+    }
+    if (!state_.tile(tile).opaque) lock.value = merged;
+  }
+
+  /// Whether a queued task will fetch this descriptor. An idle channel fetches a task's first at once.
+  static bool will_fetch(const Channel& channel, uint32_t number) {
+    return std::ranges::any_of(channel.tasks, [&](const Task& task) {
+      const bool fetched = &task == &channel.tasks.front() && channel.phase != Phase::Fetch && !task.endless &&
+                           task.runs_left == 1 && channel.descriptor_id == number;
+      return (task.descriptors >> number & 1) != 0 && !fetched;
+    });
+  }
+
+  void before_rewrite(TileId tile, uint32_t number) {
+    if (options_.loading) return;
+    const auto first = state_.channels.begin() + ArrayState::channel_index({tile, Direction::S2mm, 0});
+    for (Channel& channel : std::span(first, ArrayState::kChannelsPerTile)) {
+      if (!will_fetch(channel, number) || state_.tile(tile).opaque) continue;
+      note({DefectKind::ReuseHazard, op_, channel.id, number});
+      engine_.settle(channel);
+      if (!will_fetch(channel, number)) continue;
+      channel.doubt = "a descriptor was rewritten while in use";
+      state_.links_stale = true;
+    }
+  }
+
+  void patch(const Op& op) {
+    const TileId tile = tile_of(op.address);
+    const uint32_t at = offset_of(op.address) - layout_of(tile).descriptors;
+    if (tile.row != 0 || at % kDescriptorBytes != 4 || at / kDescriptorBytes >= layout_of(tile).descriptor_count) {
+      return give_up("patches a register that is not a shim descriptor's address");
+    }
+    before_rewrite(tile, at / kDescriptorBytes);
+    state_.tile(tile).descriptors[at / kDescriptorBytes].patch = Patch{op.argument, op.argument_offset};
+  }
+
+  void push(Channel& channel, uint32_t word) {
+    const QueueWord asked(channel.id.tile, word);
+    Task task{asked.first, asked.runs, asked.token};
+    if (!options_.loading) refresh_links(state_);
+    const bool opaque = state_.tile(channel.id.tile).opaque;
+    const uint64_t bytes = task.runs_left * follow_chain(channel, task);
+    if (opaque) {
+      channel.tokens += task.issues_token && !task.endless ? 1 : 0;
+      return;
+    }
+    channel.queued_bytes += bytes;
+    if (!has_queue_room(channel, task)) return;
+
+    add_once(state_.used, ArrayState::channel_index(channel.id));
+    channel.tasks.push_back(task);
+    if (channel.tasks.size() == 1) channel.descriptor_id = task.first;
+    if (options_.loading) return;
+    link_task(state_, channel, task);
+    if (channel.tasks.size() == 1) engine_.start(channel);
+  }
+
+  bool has_queue_room(Channel& channel, const Task& task) {
+    if (channel.tasks.size() < kMaxTasks) return true;
+    if (!options_.loading) engine_.settle(channel);
+    const bool full = channel.tasks.size() >= kMaxTasks;
+    note({full ? DefectKind::QueueOverflow : DefectKind::QueueHazard, op_, channel.id, task.first});
+    if (full) channel.doubt = "a push onto its full queue was dropped";
+    return !full;
+  }
+
+  /// Fills in the task's chain, and returns the bytes of one run of it.
+  uint64_t follow_chain(Channel& channel, Task& task) {
+    const bool check = !options_.loading && !state_.tile(channel.id.tile).opaque;
+    uint64_t bytes = 0;
+    for (uint32_t number = task.first;;) {
+      if (!state_.usable(channel.id, number)) {
+        if (check) note({DefectKind::BadDescriptor, op_, channel.id, number});
+        return bytes;
+      }
+      task.endless = (task.descriptors >> number & 1) != 0;
+      if (task.endless) return bytes;
+      task.descriptors |= uint64_t{1} << number;
+      const Descriptor& descriptor = state_.descriptor(channel.id.tile, number);
+      bytes += descriptor.bytes();
+      if (!options_.loading && channel.id.tile.row == 0) check_bounds(channel, number, task.runs_left);
+      if (check && channel.id.direction == Direction::Mm2s) check_route(channel, number, task.runs_left);
+      if (descriptor.has_next == 0) return bytes;
+      number = descriptor.next;
+    }
+  }
+
+  void check_bounds(const Channel& channel, uint32_t number, uint32_t runs) {
+    const DescriptorSlot& slot = state_.tile(channel.id.tile).descriptors[number];
+    if (slot.decoded.length == 0) return;
+    if (!slot.patch) {
+      // A stream that XRT patched by relocation alone has its address in place already.
+      if (slot.words[1] == 0) note({DefectKind::Unpatched, op_, channel.id, number, slot.decoded.bytes()});
+      result_.exact = false;
+      return;
+    }
+    const auto [argument, offset] = *slot.patch;
+    const uint64_t reach = std::min(offset, UINT64_MAX / 2) + reach_bytes(slot.decoded, runs);
+    const Buffers& buffers = options_.buffers;
+    if (argument >= buffers.sizes.size()) {
+      if (buffers.complete) note({DefectKind::MissingArgument, op_, channel.id, number, reach, 0, argument});
+    } else if (const uint64_t size = buffers.sizes[argument].value_or(reach); reach > size) {
+      note({DefectKind::Overrun, op_, channel.id, number, reach, size, argument});
+    }
+  }
+
+  void check_route(Channel& channel, uint32_t number, uint32_t runs) {
+    const Descriptor& descriptor = state_.descriptor(channel.id.tile, number);
+    const Path& path = path_of(state_, channel, descriptor);
+    if (path.reconfigures) give_up("sends control packets, which rewrite registers with data that we do not see");
+    if (path.unrouted) note({DefectKind::Unrouted, op_, channel.id, number, runs * descriptor.bytes()});
+  }
+
+  void await_tokens(const Op& op) {
+    const std::vector<ChannelId> channels = awaited_channels(op);
+    if (channels.empty()) return give_up("waits on a channel that the array does not have");
+    for (const ChannelId id : channels) {
+      if (!stopped()) await_token(state_.channel(id));
+    }
+  }
+
+  void await_token(Channel& channel) {
+    const auto will_issue = [&] {
+      const auto task = std::ranges::find_if(channel.tasks, [](const Task& t) { return t.issues_token || t.endless; });
+      return task != channel.tasks.end() && !task->endless;
+    };
+    while (channel.tokens == 0 && will_issue() && engine_.advance(channel)) {
+    }
+    if (channel.tokens == 0) return stall(channel, !will_issue());
+    --channel.tokens;
+    after_wait();
+  }
+
+  /// What a core sent may have needed any input so far, so none of that counts as still in flight.
+  void after_wait() {
+    if (state_.has_cores()) engine_.settle_all();
+  }
+
+  void poll(const Op& op) {
+    const auto id = channel_of_status(op.address);
+    if (!id || state_.tile(id->tile).opaque) {
+      result_.exact = false;
+      return engine_.settle_all();
+    }
+    Channel& channel = state_.channel(*id);
+    const auto met = [&] { return (status_word(channel) & op.mask) == (op.value & op.mask); };
+    while (!met() && engine_.advance(channel)) {
+    }
+    if (met()) return after_wait();
+    stall(channel, false);
+    if (!result_.stall) return;
+    result_.stall->is_poll = true;
+    // Only "idle" is a status that cannot come and go between two of the model's steps.
+    constexpr uint32_t kRunningBit = 1U << 19;
+    if ((op.mask & ~op.value & kRunningBit) == 0)
+      result_.stall->doubt = "the poll is for a status that we only approximate";
+  }
+
+  void stall(Channel& channel, bool no_token) {
+    engine_.come_to_rest();
+    result_.stall = explain_stall(state_, engine_, channel, no_token);
+    result_.stall->op = op_;
+  }
+
+  void note(const Defect& defect) {
+    result_.exact = false;
+    const auto earlier = std::ranges::find_if(result_.defects, [&](const Defect& other) {
+      return other.kind == defect.kind && other.channel == defect.channel && other.argument == defect.argument;
+    });
+    if (earlier != result_.defects.end()) {
+      earlier->bytes_sent = defect.kind == DefectKind::Unrouted ? earlier->bytes_sent + defect.bytes_sent
+                                                                : std::max(earlier->bytes_sent, defect.bytes_sent);
+    } else if (result_.defects.size() < kMaxDefects) {
+      result_.defects.push_back(defect);
+    }
+  }
+
+  /// A channel that is stuck for one reason goes on to overflow its queue and reuse its descriptors.
+  void drop_fallout() {
+    const std::vector<Defect> all = result_.defects;
+    std::erase_if(result_.defects, [&](const Defect& defect) {
+      if (defect.kind == DefectKind::Unrouted) return defect.bytes_sent <= kMostBuffering;
+      return defect.kind >= DefectKind::QueueOverflow && std::ranges::any_of(all, [&](const Defect& cause) {
+               return cause.channel == defect.channel && cause.kind < defect.kind && cause.kind != DefectKind::Overrun;
+             });
+    });
+  }
+
+  static constexpr size_t kMaxDefects = 256;
+
+  ArrayState& state_;
+  const RunOptions& options_;
+  DmaEngine engine_;
+  RunResult result_;
+  size_t op_ = 0;
+};
+
+}  // namespace
+
+RunResult run_ops(ArrayState& state, std::span<const Op> ops, const RunOptions& options) {
+  return Sequencer(state, options).run(ops);
+}
+
+}  // namespace xdna

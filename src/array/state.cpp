@@ -1,0 +1,38 @@
+#include "array/state.h"
+
+namespace xdna {
+
+ArrayState::ArrayState() : tiles(kTiles), channels(kTiles * kChannelsPerTile), locks(kTiles * kLocksPerTile) {
+  for (size_t i = 0; i < kTiles; ++i) tiles[i].descriptors.resize(layout_of(tile_at(i)).descriptor_count);
+  for (size_t i = 0; i < channels.size(); ++i) {
+    channels[i].id = {tile_at(i / kChannelsPerTile), static_cast<Direction>(i / 6 % 2), static_cast<uint8_t>(i % 6)};
+  }
+}
+
+Lock* ArrayState::find_lock(TileId tile, uint32_t id) {
+  if (kind_of(tile) == TileKind::Memory) {
+    if (id >= 3 * kLocksPerTile) return nullptr;
+    tile.column = static_cast<uint8_t>(tile.column + id / kLocksPerTile - 1);
+  }
+  return in_array(tile) ? &own_lock(tile, id % kLocksPerTile) : nullptr;
+}
+
+const Descriptor& ArrayState::descriptor(TileId id, uint32_t number) {
+  DescriptorSlot& slot = tile(id).descriptors[number];
+  if (slot.stale) slot.decoded = decode_descriptor(kind_of(id), slot.words);
+  slot.stale = false;
+  return slot.decoded;
+}
+
+bool ArrayState::usable(ChannelId id, uint32_t number) {
+  if (number >= layout_of(id.tile).descriptor_count) return false;
+  // A memory tile's first 24 descriptors serve its even channels, and the rest its odd ones.
+  if (kind_of(id.tile) == TileKind::Memory && number / 24 != id.index % 2U) return false;
+  const Descriptor& found = descriptor(id.tile, number);
+  return found.valid != 0 && (found.acquires == 0 || find_lock(id.tile, found.acquire_lock) != nullptr) &&
+         (found.release_value == 0 || find_lock(id.tile, found.release_lock) != nullptr);
+}
+
+bool ArrayState::has_cores() const { return std::ranges::any_of(tiles, &Tile::has_program); }
+
+}  // namespace xdna

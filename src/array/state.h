@@ -1,0 +1,139 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "array/descriptor.h"
+#include "array/outcome.h"
+#include "array/routes.h"
+
+// The array's registers and progress: plain data that the model, its DMA engine and its explanations share.
+namespace xdna {
+
+/// One task runs while four wait. Hardware may count the running one among the four; we accuse only past five.
+constexpr size_t kMaxTasks = 5;
+
+struct Patch {
+  uint32_t argument = 0;
+  uint64_t offset = 0;
+};
+
+struct DescriptorSlot {
+  DescriptorWords words{};
+  Descriptor decoded;
+  bool stale = false;  // `words` changed since `decoded`
+  std::optional<Patch> patch;
+};
+
+struct Task {
+  uint8_t first = 0;
+  uint32_t runs_left = 1;
+  bool issues_token = false;
+  bool endless = false;
+  uint64_t descriptors = 0;  // a bit for each one in its chain
+};
+
+/// A sender's route, resolved to what the engine needs.
+struct Path {
+  struct Receiver {
+    uint16_t channel;
+    bool keeps_header;
+  };
+  std::vector<Receiver> receivers;  // those whose pace we know
+  bool unrouted = false;
+  bool exact = true;
+  bool reconfigures = false;
+  std::string_view doubt;
+};
+
+enum class Phase : uint8_t { Fetch, Acquire, Transfer, Invalid, Faulted };
+
+struct Channel {
+  ChannelId id;
+  std::vector<Task> tasks;
+  uint32_t control = 0;
+  uint32_t tokens = 0;
+
+  Phase phase = Phase::Fetch;
+  uint8_t descriptor_id = 0;
+  Descriptor descriptor;  // as it was when fetched
+  std::optional<Patch> patch;
+  uint64_t done_bytes = 0;
+  uint64_t moved_bytes = 0, queued_bytes = 0;  // in this run
+
+  /// Bytes in the fabric: on their way to this receiver, or from this sender to nowhere.
+  uint64_t buffered_bytes = 0;
+  Bytes buffered;
+
+  std::map<int, Path> paths;      // by packet id, or -1 for none
+  std::vector<uint16_t> senders;  // channels that have had a task that sends here
+  bool fed_by_unknown = false;    // by a core or trace unit, which can send anything at any time
+  int last_sender = -1;
+
+  std::string_view doubt;  // why its progress may differ on hardware
+  uint64_t visit = 0;
+};
+
+struct Lock {
+  uint8_t value = 0;
+  int acquirer = -1;
+  std::vector<uint16_t> releasers;
+};
+
+struct Tile {
+  std::vector<DescriptorSlot> descriptors;
+  bool has_program = false;
+  /// A core's program can reach this tile's locks, so nothing is known of the pace of its DMAs.
+  bool opaque = false;
+  Bytes memory;
+};
+
+struct ArrayState {
+  ArrayState();
+
+  static constexpr size_t kChannelsPerTile = 12, kLocksPerTile = 64;
+  static constexpr uint16_t channel_index(ChannelId id) {
+    return static_cast<uint16_t>(index_of(id.tile) * kChannelsPerTile + static_cast<size_t>(id.direction) * 6 +
+                                 id.index);
+  }
+  static bool exists(ChannelId id) { return in_array(id.tile) && id.index < layout_of(id.tile).channels; }
+
+  Channel& channel(ChannelId id) { return channels[channel_index(id)]; }
+  [[nodiscard]] const Channel& channel(ChannelId id) const { return channels[channel_index(id)]; }
+  Tile& tile(TileId id) { return tiles[index_of(id)]; }
+  [[nodiscard]] const Tile& tile(TileId id) const { return tiles[index_of(id)]; }
+
+  /// The lock that a descriptor in `tile` means by `id`, or null if there is none.
+  Lock* find_lock(TileId tile, uint32_t id);
+  Lock& own_lock(TileId tile, uint32_t id) { return locks[index_of(tile) * kLocksPerTile + id]; }
+  const Descriptor& descriptor(TileId id, uint32_t number);
+  /// Whether the channel can run this descriptor.
+  bool usable(ChannelId id, uint32_t number);
+  [[nodiscard]] bool has_cores() const;
+
+  Switches switches;
+  std::vector<Tile> tiles;
+  std::vector<Channel> channels;
+  std::vector<Lock> locks;
+  /// The channels that have ever had a task, in that order.
+  std::vector<uint16_t> used;
+  /// Routes or programs changed since paths and senders were worked out.
+  bool links_stale = true;
+  uint64_t reconfigurations = 0;
+  uint64_t visit = 0;
+};
+
+/// Calls visit(number) for each descriptor in a task's chain.
+template <typename Visit>
+void for_each_descriptor(const Task& task, Visit visit) {
+  for (uint64_t left = task.descriptors; left != 0; left &= left - 1) {
+    visit(static_cast<uint32_t>(std::countr_zero(left)));
+  }
+}
+
+template <typename T>
+void add_once(std::vector<T>& list, const T& item) {
+  if (std::ranges::find(list, item) == list.end()) list.push_back(item);
+}
+
+}  // namespace xdna

@@ -1,0 +1,87 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <filesystem>
+
+#include "base/text.h"
+
+namespace xdna {
+
+Result<Fd> open_input(const std::string& path) {
+  Fd fd(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!fd) return fail_errno("cannot open " + printable(path));
+  return fd;
+}
+
+Result<Fd> open_output(const std::string& path, mode_t mode) {
+  Fd fd(path == "-" ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                    : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode));
+  if (!fd) return fail_errno("cannot write " + printable(path));
+  return fd;
+}
+
+Result<Bytes> read_up_to(int fd, size_t size) {
+  Bytes data;
+  size_t filled = 0;
+  while (filled < size) {
+    // Grow with the data that arrives, so that a false length field costs no memory.
+    if (filled == data.size()) data.resize(std::min(size, std::max<size_t>(2 * filled, 64 * kKiB)));
+    const ssize_t got = TEMP_FAILURE_RETRY(read(fd, data.data() + filled, data.size() - filled));
+    if (got < 0) return fail_errno("cannot read");
+    if (got == 0) break;
+    filled += static_cast<size_t>(got);
+  }
+  data.resize(filled);
+  return data;
+}
+
+Result<Bytes> read_file(const std::string& path, size_t limit) {
+  const Fd fd = TRY(open_input(path));
+  struct stat info{};
+  if (fstat(fd.get(), &info) != 0 || static_cast<size_t>(info.st_size) <= limit) {
+    Bytes data = TRY(within(printable(path), read_up_to(fd.get(), limit + 1)));
+    if (data.size() <= limit) return data;
+  }
+  return fail("{} is larger than {} MiB, the limit for this kind of file; check that it is the file you meant",
+              printable(path), limit / kMiB);
+}
+
+std::string read_attribute(const std::string& path) {
+  const Bytes text = read_file(path, kMiB).value_or("");
+  return text.substr(0, text.find('\n'));
+}
+
+Result<> write_all(int fd, ByteView data) {
+  while (!data.empty()) {
+    const ssize_t sent = TEMP_FAILURE_RETRY(write(fd, data.data(), data.size()));
+    if (sent < 0) return fail_errno("cannot write");
+    data.remove_prefix(static_cast<size_t>(sent));
+  }
+  return {};
+}
+
+Result<> write_file(const std::string& path, ByteView data) {
+  const Fd fd = TRY(open_output(path));
+  return within(printable(path), write_all(fd.get(), data));
+}
+
+bool same_file(const std::string& a, const std::string& b) {
+  std::error_code missing;
+  return std::filesystem::equivalent(a, b, missing);
+}
+
+std::string own_executable() {
+  std::error_code unreadable;
+  return std::filesystem::read_symlink("/proc/self/exe", unreadable);
+}
+
+Result<Pipe> make_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("cannot make a pipe");
+  return Pipe{Fd(ends[0]), Fd(ends[1])};
+}
+
+}  // namespace xdna

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+#include "base/bytes.h"
+#include "base/fd.h"
+#include "base/result.h"
+
+namespace xdna {
+
+/// Opens a file to read; "-" is standard input.
+Result<Fd> open_input(const std::string& path);
+
+/// Creates or empties a file to write; "-" is standard output.
+Result<Fd> open_output(const std::string& path, mode_t mode = 0666);
+
+/// Reads until `size` bytes have come or the input ends.
+Result<Bytes> read_up_to(int fd, size_t size);
+
+/// Reads a whole file, refusing one larger than `limit`.
+Result<Bytes> read_file(const std::string& path, size_t limit);
+
+/// The first line of a small file such as a sysfs attribute, or nothing if it cannot be read.
+std::string read_attribute(const std::string& path);
+
+Result<> write_all(int fd, ByteView data);
+Result<> write_file(const std::string& path, ByteView data);
+
+/// Whether two paths name one existing file.
+bool same_file(const std::string& a, const std::string& b);
+
+/// The path of the running program.
+std::string own_executable();
+
+struct Pipe {
+  Fd read;
+  Fd write;
+};
+Result<Pipe> make_pipe();
+
+}  // namespace xdna

@@ -1,0 +1,74 @@
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace xdna {
+
+tl::unexpected<Error> execute(const std::vector<std::string>& command) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (const std::string& argument : command) arguments.push_back(const_cast<char*>(argument.c_str()));
+  arguments.push_back(nullptr);
+  execvp(command.at(0).c_str(), arguments.data());
+  return fail_errno("cannot run " + printable(command[0]));
+}
+
+Result<pid_t> spawn(const std::vector<std::string>& command, const std::function<void()>& prepare) {
+  Pipe failure = TRY(make_pipe());
+  const pid_t pid = fork();
+  if (pid < 0) return fail_errno("cannot fork");
+  if (pid == 0) {
+    if (prepare) prepare();
+    std::ignore = write_all(failure.write.get(), execute(command).value().message);
+    _exit(127);
+  }
+  failure.write.reset();
+  const Bytes message = TRY(read_up_to(failure.read.get(), 64 * kKiB));
+  if (message.empty()) return pid;
+  wait_for(pid);
+  return fail("{}", message);
+}
+
+void detach_input() {
+  const Fd nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  if (nothing) dup2(nothing.get(), STDIN_FILENO);
+}
+
+int exit_status(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+int wait_for(pid_t pid) {
+  int status = 0;
+  return TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid ? exit_status(status) : -1;
+}
+
+std::string status_field(pid_t pid, std::string_view name) {
+  const Bytes status = read_file(fmt::format("/proc/{}/status", pid), kMiB).value_or("");
+  const std::string prefix = fmt::format("{}:\t", name);
+  for (const std::string_view line : split(status, "\n")) {
+    if (line.starts_with(prefix)) return std::string(line.substr(prefix.size()));
+  }
+  return {};
+}
+
+Result<Helper> fork_helper(const std::function<std::string()>& compute) {
+  Pipe pipe = TRY(make_pipe());
+  const pid_t pid = fork();
+  if (pid < 0) return fail_errno("cannot fork");
+  if (pid == 0) {
+    // Hold nothing of the parent's open: a helper that is stuck must not keep its pipes and sockets alive.
+    dup2(pipe.write.get(), STDOUT_FILENO);
+    detach_input();
+    dup2(STDIN_FILENO, STDERR_FILENO);
+    close_range(STDERR_FILENO + 1, ~0U, 0);
+    _exit(write_all(STDOUT_FILENO, compute()) ? 0 : 1);
+  }
+  return Helper{pid, std::move(pipe.read)};
+}
+
+}  // namespace xdna

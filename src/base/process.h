@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/result.h"
+
+namespace xdna {
+
+/// Replaces this process with a command found on PATH. Returns only its failure.
+tl::unexpected<Error> execute(const std::vector<std::string>& command);
+
+/// Starts a command, calling `prepare` in the child first. Fails if the command cannot be executed.
+Result<pid_t> spawn(const std::vector<std::string>& command, const std::function<void()>& prepare = {});
+
+/// For `prepare`: leaves standard input to the parent.
+void detach_input();
+
+/// A wait status as a shell gives it: the exit code, or 128 and the signal.
+int exit_status(int wait_status);
+int wait_for(pid_t pid);
+
+/// The value of a line of /proc/PID/status.
+std::string status_field(pid_t pid, std::string_view name);
+
+/// A forked copy of this process that computes one answer, and may be abandoned while it does.
+struct Helper {
+  pid_t pid = 0;
+  Fd answer;
+};
+Result<Helper> fork_helper(const std::function<std::string()>& compute);
+
+}  // namespace xdna

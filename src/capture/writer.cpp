@@ -1,0 +1,80 @@
+#include "capture/writer.h"
+
+#include <google/protobuf/descriptor.pb.h>
+#include <google/protobuf/io/coded_stream.h>
+
+#include "base/file.h"
+#include "capture/container.h"
+
+namespace xdna {
+namespace {
+
+constexpr size_t kChunkTarget = 256 * kKiB;
+
+void append_varint(Bytes& bytes, uint64_t value) {
+  std::array<uint8_t, 10> digits{};
+  bytes.append(digits.data(), google::protobuf::io::CodedOutputStream::WriteVarint64ToArray(value, digits.data()));
+}
+
+}  // namespace
+
+uint32_t BlobTable::intern(uint64_t time_ns, ByteView data, EventSink& sink) {
+  const auto [entry, added] = ids_.try_emplace(hash_of(data), ids_.size() + 1);
+  if (added) {
+    pb::Event event;
+    event.mutable_blob()->set_id(entry->second);
+    event.mutable_blob()->set_zstd(compress(data));
+    sink.add(time_ns, event);
+  }
+  return entry->second;
+}
+
+CaptureWriter::CaptureWriter(Fd file, pb::Header header) : file_(std::move(file)) {
+  google::protobuf::FileDescriptorProto schema;
+  pb::Chunk::descriptor()->file()->CopyTo(&schema);
+  header.set_schema(schema.SerializeAsString());
+  first_ns_ = last_ns_ = header.boottime_ns();
+  pb::Chunk chunk;
+  *chunk.mutable_header() = std::move(header);
+  status_ = write_all(file_.get(), bytes_of(FilePrefix{}));
+  write_chunk(chunk.SerializeAsString());
+}
+
+void CaptureWriter::add(uint64_t time_ns, const pb::Event& event) {
+  if (events_.empty()) first_ns_ = last_ns_ = time_ns;
+  // Protobuf merges concatenated messages, so the time goes in front without copying the event.
+  pb::Event stamp;
+  stamp.set_delta_ns(static_cast<int64_t>(time_ns - last_ns_));
+  last_ns_ = time_ns;
+  append_varint(events_, pb::Chunk::kEventsFieldNumber << 3 | 2);
+  append_varint(events_, stamp.ByteSizeLong() + event.ByteSizeLong());
+  stamp.AppendToString(&events_);
+  event.AppendToString(&events_);
+  if (events_.size() >= kChunkTarget) status_ = flush();
+}
+
+void CaptureWriter::write_chunk(ByteView chunk) {
+  if (!status_) return;
+  const Bytes frame = compress(chunk);
+  const ChunkPrefix prefix{.frame_bytes = frame.size(), .first_ns = first_ns_, .last_ns = last_ns_};
+  status_ = write_all(file_.get(), Bytes(bytes_of(prefix)) + frame);
+}
+
+Result<> CaptureWriter::flush() {
+  if (!events_.empty()) {
+    pb::Chunk chunk;
+    chunk.set_start_ns(first_ns_);
+    write_chunk(chunk.SerializeAsString() + events_);
+    events_.clear();
+  }
+  return status_;
+}
+
+Result<> CaptureWriter::sync() {
+  TRY(flush());
+  // A pipe cannot be synced, and needs no syncing.
+  if (fdatasync(file_.get()) != 0 && errno != EINVAL) status_ = fail_errno("cannot write");
+  return status_;
+}
+
+}  // namespace xdna

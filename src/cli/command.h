@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}
+
+namespace xdna {
+
+enum ExitCode : uint8_t { kOk = 0, kFailed = 1, kUsage = 2, kFound = 3 };
+
+/// Declares a command's arguments. It keeps CLI11, which is slow to compile, in one file.
+class Arguments {
+ public:
+  explicit Arguments(CLI::App& app) : app_(app) {}
+
+  void flag(const std::string& name, bool& value, const std::string& help);
+  /// A name without dashes is a positional argument.
+  void text(const std::string& name, std::string& value, const std::string& kind, const std::string& help);
+  void required(const std::string& name, std::string& value, const std::string& kind, const std::string& help);
+  void choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
+              const std::string& help);
+  void number(const std::string& name, uint32_t& value, const std::string& help);
+  void seconds(const std::string& name, double& value, const std::string& help);
+  /// Everything after "--".
+  void rest(std::vector<std::string>& values);
+  /// Hands over what follows "--". False if the command takes no such thing.
+  bool take_rest(const std::vector<std::string>& values);
+
+ private:
+  CLI::App& app_;
+  std::vector<std::string>* rest_ = nullptr;
+};
+
+class Subcommand {
+ public:
+  struct Help {
+    /// A command with no summary is left out of the help.
+    std::string name, summary, example;
+  };
+
+  virtual ~Subcommand() = default;
+  [[nodiscard]] virtual Help help() const = 0;
+  virtual void declare(Arguments& arguments) = 0;
+  /// Returns the exit status. A failure is printed, and exits with kFailed.
+  virtual Result<int> run() = 0;
+};
+
+int run_command_line(int argc, char** argv, const std::vector<std::unique_ptr<Subcommand>>& commands);
+
+/// Prints a mistake in the arguments, and returns kUsage.
+int usage_error(const std::string& message);
+
+Result<> print(std::string_view text);
+
+std::unique_ptr<Subcommand> record_subcommand();
+std::unique_ptr<Subcommand> collect_subcommand();
+std::unique_ptr<Subcommand> diagnose_subcommand();
+std::unique_ptr<Subcommand> check_subcommand();
+std::unique_ptr<Subcommand> export_subcommand();
+std::unique_ptr<Subcommand> workload_subcommand();
+
+}  // namespace xdna

@@ -1,0 +1,45 @@
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "diagnose/diagnose.h"
+#include "report/perfetto_export.h"
+#include "timeline/load.h"
+
+namespace xdna {
+namespace {
+
+class Export : public Subcommand {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"export", "Turn a capture into a Perfetto timeline", "xdna-trace export run.xtrace -o run.pftrace"};
+  }
+
+  void declare(Arguments& arguments) override {
+    arguments.required("capture", capture_, "FILE", "A capture, or - for standard input");
+    arguments.required("-o,--output", output_, "FILE", "The timeline to write, or - for standard output");
+  }
+
+  Result<int> run() override {
+    if (same_file(capture_ == "-" ? "/dev/stdin" : capture_, output_) || output_.ends_with(".xtrace")) {
+      return usage_error("the timeline would overwrite a capture; give -o a name such as run.pftrace");
+    }
+    if (output_ == "-" && isatty(STDOUT_FILENO) != 0) return usage_error("a timeline is binary; give -o a file");
+    const Timeline timeline = TRY(load_timeline(capture_));
+    if (!timeline.recording.damage.empty())
+      fmt::print(stderr, "xdna-trace: {}; exporting what comes before\n", timeline.recording.damage);
+    const Fd file = TRY(open_output(output_));
+    TRY(within(printable(output_), export_perfetto(timeline, diagnose(timeline), file.get())));
+    if (output_ != "-")
+      fmt::print(stderr, "xdna-trace: wrote {}; open it at https://ui.perfetto.dev\n", printable(output_));
+    return kOk;
+  }
+
+ private:
+  std::string capture_, output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> export_subcommand() { return std::make_unique<Export>(); }
+
+}  // namespace xdna

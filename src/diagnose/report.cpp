@@ -1,0 +1,33 @@
+#include "diagnose/report.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace xdna {
+
+std::string name_of(Verdict verdict) {
+  constexpr std::array kNames{"no-hang",           "undetermined",   "firmware-hang", "dma-mismatch",
+                              "unsignalled-fence", "command-failed", "slow-command"};
+  return kNames[static_cast<size_t>(verdict)];
+}
+
+std::string name_of(Confidence confidence) { return confidence == Confidence::Proven ? "proven" : "likely"; }
+
+std::string name_of(Severity severity) {
+  constexpr std::array kNames{"cause", "defect", "hazard", "note"};
+  return kNames[static_cast<size_t>(severity)];
+}
+
+std::string name_of(const Place& place) {
+  std::string name = fmt::format("submission {}", place.submission);
+  if (place.sub_command) name += fmt::format(", sub-command {}", *place.sub_command);
+  return place.run.empty() ? name : fmt::format("{} ({})", name, place.run);
+}
+
+int exit_code(Verdict verdict) {
+  if (verdict == Verdict::NoHang) return 0;
+  return verdict == Verdict::Undetermined ? 4 : 3;
+}
+
+}  // namespace xdna

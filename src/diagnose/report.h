@@ -1,0 +1,82 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/op.h"
+
+// The one structure behind every report, whether it is shown as text or as JSON.
+namespace xdna {
+
+enum class Verdict : uint8_t {
+  NoHang,
+  Undetermined,
+  FirmwareHang,
+  DmaMismatch,
+  UnsignalledFence,
+  CommandFailed,
+  SlowCommand
+};
+enum class Confidence : uint8_t { Likely, Proven };
+
+/// A cause is what the verdict rests on; a defect is wrong for certain; a hazard may be; a note is neither.
+enum class Severity : uint8_t { Cause, Defect, Hazard, Note };
+
+/// A run in a capture.
+struct Place {
+  uint32_t submission = 0;  // from 1, across the capture
+  uint32_t pid = 0, context = 0;
+  std::optional<uint64_t> seq{};
+  std::optional<uint32_t> sub_command{};  // from 0, in a chain
+  std::string run{};                      // what kind of run it is, where we can tell
+};
+
+struct Finding {
+  std::string kind;
+  Severity severity = Severity::Note;
+  std::string text;
+  std::optional<Place> place{};
+  /// The op that waits, or else the one that queues the faulty transfer.
+  std::optional<size_t> op{};
+  std::optional<ChannelId> channel{};
+  std::optional<uint32_t> descriptor{}, argument{};
+  std::optional<uint64_t> bytes_sent{}, bytes_expected{};
+  /// Who waits for whom, from the awaited channel on.
+  std::vector<std::string> chain{};
+  std::vector<std::string> dimensions{};
+};
+
+struct Report {
+  Verdict verdict = Verdict::NoHang;
+  Confidence confidence = Confidence::Likely;
+  bool hang_observed = false;
+  std::string summary{};
+  std::vector<Finding> findings{};
+  std::vector<std::string> evidence{}, ruled_out{}, missing{};
+  std::string next_step{};
+  std::vector<std::string> dimensions{};
+  std::vector<Verdict> candidates{};
+  /// The job that the verdict is about, and when the trouble began.
+  std::optional<uint32_t> submission{};
+  uint64_t onset_ns = 0;
+  /// Only for a capture.
+  struct Source {
+    bool virtual_npu = false, complete = false;
+    std::string kernel;
+    uint64_t submissions = 0, commands = 0, streams_checked = 0, lost_events = 0;
+  };
+  std::optional<Source> source{};
+};
+
+std::string name_of(Verdict verdict);
+std::string name_of(Confidence confidence);
+std::string name_of(Severity severity);
+
+/// "submission 5 (prefill attention)".
+std::string name_of(const Place& place);
+
+/// 0 for no hang, 4 for undetermined, and 3 for the rest.
+int exit_code(Verdict verdict);
+
+}  // namespace xdna

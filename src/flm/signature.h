@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "array/state.h"
+#include "formats/pdi.h"
+
+// The model shape that a FastFlowLM design was built for, read from its rings, routes and core code.
+namespace xdna::flm {
+
+/// Each figure is empty where the layout is not known to hold it.
+struct Shape {
+  std::optional<uint32_t> hidden{}, intermediate{}, head_dim{};
+  /// Heads times head size, which is all that some layouts show.
+  std::optional<uint32_t> query_width{}, key_value_width{};
+  /// The vocabulary divided by the hidden size, rounded up.
+  std::optional<uint32_t> vocabulary_blocks{};
+  bool operator==(const Shape&) const = default;
+};
+
+/// layer.xclbin: one decode layer, and in the Llama layout the lm_head too.
+struct LayerSignature {
+  std::string layout;
+  Shape shape;
+  /// The engine pads the intermediate size up to a multiple of this.
+  uint32_t intermediate_step = 1;
+  /// Only for this layout do we know what streams look like.
+  bool llama_layout = false;
+  /// The bytes of rotary table, and of Qwen3's norm weights, that each layer run must send.
+  uint32_t rotary_bytes = 0;
+};
+
+/// attn.xclbin: prefill attention.
+struct AttentionSignature {
+  /// How many query heads the routes give each K/V head to.
+  uint32_t gqa_ratio = 0;
+};
+
+/// Both are empty for a design whose layout is unknown.
+struct Signature {
+  std::optional<LayerSignature> layer;
+  std::optional<AttentionSignature> attention;
+};
+
+Signature read_signature(const Pdi& design, const ArrayState& loaded);
+
+/// The GQA ratio for which K/V enters at these odd columns, a bit each.
+std::optional<uint32_t> ratio_of_entry_columns(uint32_t columns);
+
+/// The head size that a layer run's rotary data implies.
+std::optional<uint32_t> head_dim_of_rotary_bytes(uint64_t bytes);
+
+}  // namespace xdna::flm

@@ -1,0 +1,184 @@
+#include "flm/stream_shape.h"
+
+#include <fmt/format.h>
+
+#include <span>
+
+namespace xdna::flm {
+namespace {
+
+// In the Llama layout eight channels carry the weights, at 5 bits each. A task brings one channel 64 rows of a matrix.
+constexpr ChannelId kWeights = shim_input(0, 0), kVectorIn = shim_input(2, 0);
+constexpr ChannelId kLayerOut = shim_output(2, 1), kLogitsOut = shim_output(3, 1);
+constexpr uint64_t kRowsPerRound = 512, kTaskBytesPerColumn = 40;
+
+uint64_t weight_bytes(uint64_t rows, uint64_t columns) { return rows * columns * kTaskBytesPerColumn / kRowsPerRound; }
+
+uint32_t entry_columns(const Traffic& stream) {
+  uint32_t columns = 0;
+  for (uint32_t column = 1; column < kColumns; column += 2)
+    columns |= stream.of(shim_input(column, 0)).bytes != 0 ? 1U << column : 0;
+  return columns;
+}
+
+/// Takes the last matrix off a list of weight tasks, and returns its width.
+std::optional<uint32_t> take_matrix(std::span<const QueuedTask>& tasks, uint64_t rows) {
+  const uint64_t count = rows / kRowsPerRound;
+  if (count == 0 || rows % kRowsPerRound != 0 || count > tasks.size()) return std::nullopt;
+  const uint64_t bytes = tasks.back().bytes;
+  if (!std::ranges::all_of(tasks.last(count), [&](const QueuedTask& task) { return task.bytes == bytes; }))
+    return std::nullopt;
+  tasks = tasks.first(tasks.size() - count);
+  return low_word(bytes / kTaskBytesPerColumn);
+}
+
+/// A layer sends four matrices: QKV, output, up with gate, and down. Read backwards, each gives the next one's height.
+Shape layer_shape(const Traffic& stream) {
+  const uint32_t hidden = low_word(stream.of(kLayerOut).bytes / 2);
+  Shape shape{.hidden = hidden, .head_dim = head_dim_of_rotary_bytes(stream.of(kVectorIn).tasks.back().bytes)};
+  std::span<const QueuedTask> tasks = stream.of(kWeights).tasks;
+  shape.intermediate = take_matrix(tasks, hidden);
+  if (!shape.intermediate || take_matrix(tasks, uint64_t{2} * *shape.intermediate) != hidden) return shape;
+  const auto query_width = take_matrix(tasks, hidden);
+  const uint64_t rows = tasks.size() * kRowsPerRound;
+  if (!query_width || rows <= *query_width || take_matrix(tasks, rows) != hidden) return shape;
+  shape.query_width = query_width;
+  shape.key_value_width = (rows - *query_width) / 2;
+  return shape;
+}
+
+/// Collects the dimensions that differ, as the phrases of one sentence.
+class Differences {
+ public:
+  void add(const char* key, std::optional<uint32_t> asked, std::optional<uint32_t> built) {
+    if (asked && built && asked != built)
+      add(key, fmt::format("{} {}, where the design is built for {}", key, *asked, *built));
+  }
+  void add(const char* key, std::string phrase) {
+    keys_.emplace_back(key);
+    phrases_.push_back(std::move(phrase));
+  }
+
+  [[nodiscard]] std::optional<Mismatch> finish(const Traffic& stream, uint64_t expected) const {
+    const uint64_t sent = stream.of(kWeights).bytes;
+    if (keys_.empty() && sent == expected) return std::nullopt;
+    std::string text = keys_.empty() ? "the stream is for another model shape than its design"
+                                     : fmt::format("the stream is for {}", fmt::join(phrases_, "; and for "));
+    if (sent != expected)
+      text += fmt::format(". It sends {} B of weights on each channel, and the cores expect {} B", sent, expected);
+    return Mismatch{keys_, text, kWeights, sent, expected};
+  }
+
+ private:
+  std::vector<std::string> keys_, phrases_;
+};
+
+std::optional<uint32_t> heads(std::optional<uint32_t> width, std::optional<uint32_t> head_dim) {
+  return width && head_dim ? std::optional(*width / *head_dim) : std::nullopt;
+}
+
+std::optional<Mismatch> compare_layer(const LayerSignature& design, const Traffic& stream) {
+  const Shape& built = design.shape;
+  const Shape asked = layer_shape(stream);
+  Differences differences;
+  differences.add("hidden_size", asked.hidden, built.hidden);
+  differences.add("intermediate_size", asked.intermediate, built.intermediate);
+  differences.add("num_attention_heads", heads(asked.query_width, asked.head_dim),
+                  heads(built.query_width, built.head_dim));
+  differences.add("num_key_value_heads", heads(asked.key_value_width, asked.head_dim),
+                  heads(built.key_value_width, built.head_dim));
+  differences.add("head_dim", asked.head_dim, built.head_dim);
+  const uint64_t rows = 2ULL * built.query_width.value_or(0) + 2ULL * built.key_value_width.value_or(0) +
+                        3ULL * built.intermediate.value_or(0);
+  auto mismatch = differences.finish(stream, weight_bytes(rows, built.hidden.value_or(0)));
+
+  const uint64_t rotary_bytes = stream.of(kVectorIn).tasks.back().bytes;
+  if (!asked.head_dim || asked.head_dim != built.head_dim || rotary_bytes == design.rotary_bytes) return mismatch;
+  const std::string family =
+      fmt::format("a {} stream on a {} design: it sends {} B of rotary and norm data, not {} B",
+                  rotary_bytes < design.rotary_bytes ? "Llama" : "Qwen3",
+                  rotary_bytes < design.rotary_bytes ? "Qwen3" : "Llama", rotary_bytes, design.rotary_bytes);
+  if (!mismatch) return Mismatch{{"model_type"}, "this is " + family, kVectorIn, rotary_bytes, design.rotary_bytes};
+  mismatch->text += ". It is also " + family;
+  return mismatch;
+}
+
+std::optional<Mismatch> compare_lm_head(const Shape& built, const Traffic& stream) {
+  const uint64_t hidden = stream.of(kVectorIn).bytes / 2;
+  const uint64_t built_hidden = built.hidden.value_or(0);
+  const uint64_t most = stream.of(kLogitsOut).bytes / 2;
+  const uint64_t built_most = built.vocabulary_blocks.value_or(0) * built_hidden;
+  Differences differences;
+  differences.add("hidden_size", low_word(hidden), built.hidden);
+  if (built_most == 0) return differences.finish(stream, stream.of(kWeights).bytes);
+  // Each side covers the vocabularies that round up to its blocks; they differ if no size is in both.
+  if (hidden != 0 && (most + built_hidden <= built_most || built_most + hidden <= most)) {
+    differences.add("vocab_size",
+                    fmt::format("vocab_size {} to {} ({} blocks), where the design is built for {} to {} ({} blocks)",
+                                most - std::min(most, hidden) + 1, most, most / hidden, built_most - built_hidden + 1,
+                                built_most, built_most / built_hidden));
+  }
+  return differences.finish(stream, weight_bytes(built_most, built_hidden));
+}
+
+}  // namespace
+
+std::string name_of(Phase phase) {
+  constexpr std::array kNames{"", "prefill attention", "decode layer", "lm_head"};
+  return kNames[static_cast<size_t>(phase)];
+}
+
+Phase phase_of(const Signature& design, const Traffic& stream) {
+  if (design.attention) return Phase::Attention;
+  if (!design.layer || !design.layer->llama_layout || stream.of(kWeights).bytes == 0) return Phase::Unknown;
+  const size_t vectors = stream.of(kVectorIn).tasks.size();
+  const size_t layers = stream.of(kLayerOut).tasks.size();
+  const size_t logits = stream.of(kLogitsOut).tasks.size();
+  if (vectors == 2 && layers == 1 && logits == 0) return Phase::Layer;
+  return vectors == 1 && layers == 0 && logits == 1 ? Phase::LmHead : Phase::Unknown;
+}
+
+std::optional<Mismatch> compare(const Signature& design, const Traffic& stream) {
+  const Phase phase = phase_of(design, stream);
+  if (design.layer && phase == Phase::Layer) return compare_layer(*design.layer, stream);
+  if (design.layer && phase == Phase::LmHead) return compare_lm_head(design.layer->shape, stream);
+  const auto ratio = ratio_of_entry_columns(entry_columns(stream));
+  if (!design.attention || !ratio || ratio == design.attention->gqa_ratio) return std::nullopt;
+  // The Llama engine has streams for ratios 3 and 4 only; another engine made any other.
+  const bool by_hidden_size = *ratio != 2;
+  Mismatch mismatch{
+      {},
+      fmt::format("the stream is for GQA ratio {} and the design for ratio {}", *ratio, design.attention->gqa_ratio)};
+  if (by_hidden_size) {
+    mismatch.keys = {"hidden_size"};
+    mismatch.text += fmt::format(
+        ". FLM chose the stream from hidden_size, not from the head counts: its Llama engine takes ratio {} for {}",
+        *ratio, *ratio == 3 ? "3072" : "2048 and 4096");
+  }
+  return mismatch;
+}
+
+std::optional<Mismatch> explain_attention_overrun(const Traffic& stream, const std::optional<LayerSignature>& layer) {
+  const uint32_t columns = entry_columns(stream);
+  const auto ratio = ratio_of_entry_columns(columns);
+  const ChannelTraffic& query = stream.of(shim_input(0, 0));
+  if (!ratio || query.tasks.empty()) return std::nullopt;
+  // Q is read a token at a time, so its outer step is the width of all the heads.
+  const uint32_t query_width = 2 * query.tasks.front().first.step[1];
+  const uint32_t key_value_width = query_width / *ratio;
+  Mismatch mismatch{
+      {},
+      fmt::format("FLM sizes this stream as num_key_value_heads times ratio {}, which makes Q {} wide: wider than "
+                  "the buffers that it sizes from num_attention_heads",
+                  *ratio, query_width)};
+  const auto built = layer ? heads(layer->shape.key_value_width, layer->shape.head_dim) : std::nullopt;
+  const auto asked = layer ? heads(key_value_width, layer->shape.head_dim) : std::nullopt;
+  if (built && asked && asked > built) {
+    mismatch.keys = {"num_key_value_heads"};
+    mismatch.text +=
+        fmt::format(". It is for num_key_value_heads {}, where layer.xclbin is built for {}", *asked, *built);
+  }
+  return mismatch;
+}
+
+}  // namespace xdna::flm

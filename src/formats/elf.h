@@ -1,0 +1,13 @@
+#pragma once
+
+#include "base/bytes.h"
+#include "base/result.h"
+
+namespace xdna {
+
+bool looks_like_elf(ByteView bytes);
+
+/// The instruction stream inside the ELF that aiebu wraps around it for XRT.
+Result<Bytes> stream_in_elf(ByteView bytes);
+
+}  // namespace xdna

@@ -1,0 +1,65 @@
+#include "formats/ert.h"
+
+namespace xdna {
+
+void read_kernel_arguments(ByteView arguments, ErtPacket& packet) {
+  packet.stream_address = u64(arguments, 8);
+  packet.stream_bytes = 4 * u32(arguments, 16);
+  for (size_t at = 20; holds(arguments, at, 8); at += 8) packet.buffer_addresses.push_back(u64(arguments, at));
+}
+
+Result<ErtPacket> parse_ert_packet(ByteView bytes) {
+  if (bytes.size() < 8) return fail("a command packet of {} bytes is too short", bytes.size());
+  const uint32_t header = u32(bytes, 0);
+  bytes = bytes.substr(0, 4 + size_t{4} * bits(header, 22, 12));
+  ErtPacket packet;
+  packet.state = static_cast<ErtState>(bits(header, 3, 0));
+  packet.opcode = static_cast<ErtOpcode>(bits(header, 27, 23));
+
+  if (packet.opcode == ErtOpcode::Chain) {
+    packet.command_count = u32(bytes, 4);
+    packet.error_index = u32(bytes, 12);
+    for (size_t at = 28; holds(bytes, at, 8) && packet.handles.size() < packet.command_count; at += 8) {
+      packet.handles.push_back(u64(bytes, at));
+    }
+    return packet;
+  }
+
+  packet.cu_index = static_cast<uint32_t>(std::countr_zero(u32(bytes, 4)));
+  const ByteView payload = slice(bytes, 8 + size_t{4} * bits(header, 11, 10));
+  switch (packet.opcode) {
+    case ErtOpcode::StartCu: read_kernel_arguments(payload, packet); return packet;
+    case ErtOpcode::StartNpu:
+    case ErtOpcode::Preempt:
+    case ErtOpcode::PreemptElf:
+      packet.stream_address = u64(payload, 0);
+      packet.stream_bytes = u32(payload, packet.opcode == ErtOpcode::StartNpu ? 8 : 24);
+      return packet;
+    default: return fail("command {} is not one that runs a stream", name_of(packet.opcode));
+  }
+}
+
+std::string name_of(ErtState state) {
+  switch (state) {
+    case ErtState::Unknown: return "unknown";
+    case ErtState::New: return "NEW";
+    case ErtState::Completed: return "COMPLETED";
+    case ErtState::Error: return "ERROR";
+    case ErtState::Abort: return "ABORT";
+    case ErtState::Timeout: return "TIMEOUT";
+  }
+  return fmt::format("state {}", static_cast<int>(state));
+}
+
+std::string name_of(ErtOpcode opcode) {
+  switch (opcode) {
+    case ErtOpcode::StartCu: return "START_CU";
+    case ErtOpcode::Chain: return "CMD_CHAIN";
+    case ErtOpcode::StartNpu: return "START_NPU";
+    case ErtOpcode::Preempt: return "START_NPU_PREEMPT";
+    case ErtOpcode::PreemptElf: return "START_NPU_PREEMPT_ELF";
+  }
+  return fmt::format("opcode {}", static_cast<int>(opcode));
+}
+
+}  // namespace xdna

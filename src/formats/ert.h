@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/result.h"
+
+namespace xdna {
+
+/// The state in a packet's header. A running command reads New. Old drivers also store other values.
+enum class ErtState : uint8_t { Unknown = 0, New = 1, Completed = 4, Error = 5, Abort = 6, Timeout = 8 };
+
+enum class ErtOpcode : uint8_t { StartCu = 0, Chain = 19, StartNpu = 20, Preempt = 21, PreemptElf = 22 };
+
+/// A command as XRT hands it to the driver.
+struct ErtPacket {
+  ErtState state = ErtState::Unknown;
+  ErtOpcode opcode = ErtOpcode::StartCu;
+  uint32_t cu_index = 0;
+  uint64_t stream_address = 0;
+  uint32_t stream_bytes = 0;
+  /// StartCu only: the other opcodes have their addresses patched into the stream.
+  std::vector<uint64_t> buffer_addresses;
+  /// Chain only. `handles` is shorter than `command_count` if the packet was not read whole.
+  uint32_t command_count = 0;
+  uint32_t error_index = 0;
+  std::vector<uint64_t> handles;
+};
+
+Result<ErtPacket> parse_ert_packet(ByteView bytes);
+
+/// Fills in the stream and buffers from the arguments of the usual kernel, as a StartCu command holds them.
+void read_kernel_arguments(ByteView arguments, ErtPacket& packet);
+
+std::string name_of(ErtState state);
+std::string name_of(ErtOpcode opcode);
+
+}  // namespace xdna

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+// The messages between the driver and the NPU's firmware.
+namespace xdna::mailbox {
+
+enum Opcode : uint16_t {
+  kCreateContext = 0x2,
+  kDestroyContext = 0x3,
+  kTelemetry = 0x4,
+  kSyncBo = 0x7,
+  kExecuteCu = 0xC,
+  kArrayStatus = 0xD,
+  kTileInfo = 0xE,
+  kArrayVersion = 0xF,
+  kExecuteDpu = 0x10,
+  kConfigureCu = 0x11,
+  kChainCu = 0x12,
+  kChainDpu = 0x13,
+  kConfigureDebugBo = 0x14,
+  kChainNpu = 0x18,
+  kSuspend = 0x101,
+  kResume = 0x102,
+  kAssignPasid = 0x103,
+  kMapHeap = 0x106,
+  kFirmwareVersion = 0x108,
+  kSetRuntimeConfig = 0x10A,
+  kGetRuntimeConfig = 0x10B,
+  kAsyncEvent = 0x10C,
+  kUpdateProperty = 0x113,
+  kHealth = 0x114,
+  kAddHeap = 0x115,
+  kRevision = 0x117,
+};
+
+/// The firmware's op index before the first op, after the last, and whenever it does not say.
+constexpr uint32_t kNoOpIndex = 0xFFFFFFFF;
+
+constexpr bool executes(uint32_t opcode) {
+  return opcode == kExecuteCu || opcode == kExecuteDpu || opcode == kChainCu || opcode == kChainDpu ||
+         opcode == kChainNpu;
+}
+
+/// Whether a message goes by the management channel, not by a context's own.
+constexpr bool is_management(uint32_t opcode) {
+  return !executes(opcode) && opcode != kConfigureCu && opcode != kConfigureDebugBo && opcode != kSyncBo;
+}
+
+/// Whether user space can ask for this message without changing anything.
+constexpr bool is_query(uint32_t opcode) { return opcode == kHealth || opcode == kArrayStatus || opcode == kTelemetry; }
+
+/// "destroy context (0x3)".
+std::string describe(uint32_t opcode);
+
+}  // namespace xdna::mailbox

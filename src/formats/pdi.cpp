@@ -1,0 +1,191 @@
+#include "formats/pdi.h"
+
+#include <optional>
+
+namespace xdna {
+namespace {
+
+constexpr uint32_t kTableAt = 0x10, kImageAt = 0x90, kPartitionAt = 0xD0, kCdoAt = 0x150;
+constexpr uint32_t kPartitionHeaderBytes = 128, kCdoHeaderBytes = 20, kCdoMagic = 0x004F4443;
+constexpr uint32_t kMaxPartitions = 32;
+
+enum Code : uint16_t {
+  kMaskWrite = 0x102,
+  kWrite = 0x103,
+  kBlockWrite = 0x105,
+  kMaskWrite64 = 0x107,
+  kWrite64 = 0x108,
+  kNoop = 0x111,
+  kEnd = 0x1FF,
+};
+
+Bytes magic() { return pack_words({0xDD, 0x11223344, 0x55667788, 0x99AABBCC}); }
+
+/// Every header ends in the complement of the sum of its other words.
+Bytes with_checksum(Bytes header, size_t size) {
+  header.resize(size - 4);
+  uint32_t sum = 0;
+  for (size_t at = 0; at < header.size(); at += 4) sum += u32(header, at);
+  return header + pack_words({~sum});
+}
+
+/// The words that a command needs, not counting a block write's data.
+uint32_t fixed_words(uint32_t code) {
+  switch (code) {
+    case kWrite:
+    case kBlockWrite: return 2;
+    case kMaskWrite:
+    case kWrite64: return 3;
+    case kMaskWrite64: return 4;
+    default: return 0;
+  }
+}
+
+Op decode(uint16_t code, ByteView payload) {
+  // The high half of a 64-bit address is the array's place on the bus, not a place in it.
+  if (code == kBlockWrite || code == kMaskWrite64 || code == kWrite64) payload.remove_prefix(4);
+  Op op{.kind = OpKind::Write, .code = code, .address = u32(payload, 0)};
+  if (code == kWrite || code == kWrite64) {
+    op.value = u32(payload, 4);
+  } else if (code == kMaskWrite || code == kMaskWrite64) {
+    op.mask = u32(payload, 4);
+    op.value = u32(payload, 8);
+  } else if (code == kBlockWrite) {
+    op.kind = OpKind::BlockWrite;
+    op.data = payload.substr(4);
+  } else {
+    op.kind = OpKind::Unknown;
+  }
+  return op;
+}
+
+/// Both readers return the bytes that they used.
+Result<size_t> read_plain(ByteView body, uint64_t size, std::vector<Op>& ops) {
+  if (size > body.size()) return fail("the PDI is cut short: its CDO has {} of {} bytes", body.size(), size);
+  body = body.substr(0, size);
+  for (size_t at = 0; at < body.size();) {
+    const uint16_t code = u16(body, at);
+    uint64_t words = u8(body, at + 2);
+    at += 4;
+    if (words == 255) {
+      words = u32(body, at);
+      at += 4;
+    }
+    if (code == kEnd) break;
+    if (words < fixed_words(code) || !holds(body, at, 4 * words)) {
+      return fail("the PDI is damaged: CDO command {:#x} at byte {} claims {} words", code, at, words);
+    }
+    if (code != kNoop) ops.push_back(decode(code, body.substr(at, 4 * words)));
+    at += 4 * words;
+  }
+  return size;
+}
+
+/// Commands come in groups {id, count, arguments...}; block data follows in a zone of its own.
+Result<size_t> read_transformed(ByteView body, uint32_t command_bytes, std::vector<Op>& ops) {
+  const auto damaged = [] { return fail("the transformed PDI is damaged or cut short"); };
+  if (command_bytes > body.size()) return damaged();
+  const ByteView commands = body.substr(0, command_bytes);
+  const ByteView zone = body.substr(command_bytes);
+  size_t zone_used = 0;
+  for (size_t at = 0; at < commands.size();) {
+    const auto code = static_cast<uint16_t>(0x100 | u8(commands, at));
+    const uint64_t count = u32(commands, at + 4);
+    const uint64_t size = code == kBlockWrite ? 16 : 4 * fixed_words(code);
+    at += 8;
+    if (size == 0 || !holds(commands, at, count * size)) return damaged();
+    for (uint64_t i = 0; i < count; ++i, at += size) {
+      ops.push_back(decode(code, commands.substr(at, size)));
+      if (code != kBlockWrite) continue;
+      const size_t offset = u32(commands, at + 8);
+      const size_t length = size_t{4} * u16(commands, at + 12);
+      if (offset < zone_used || !holds(zone, offset, length)) return damaged();
+      ops.back().data = zone.substr(offset, length);
+      zone_used = offset + length;
+    }
+  }
+  return command_bytes + zone_used;
+}
+
+/// The length of the command zone, if the partition header carries the transform's marker.
+std::optional<uint32_t> transformed_command_bytes(ByteView header) {
+  constexpr uint32_t kMarkerAt = 0x54;
+  const uint32_t length = u32(header, kMarkerAt + 4);
+  if (u32(header, kMarkerAt) != 1 || u32(header, kMarkerAt + 8) != (0x8866 | 0x100 | std::rotl(length, 16))) return {};
+  return length;
+}
+
+}  // namespace
+
+bool looks_like_pdi(ByteView bytes) { return bytes.starts_with(magic()); }
+
+Result<Pdi> parse_pdi(ByteView bytes) {
+  if (!looks_like_pdi(bytes)) return fail("not a PDI: it does not start with the boot image signature");
+  if (bytes.size() > kMaxPdiBytes) return fail("the PDI is over the limit of {} MiB", kMaxPdiBytes / kMiB);
+  const uint32_t partitions = u32(bytes, kTableAt + 12);
+  if (partitions == 0 || partitions > kMaxPartitions) return fail("the PDI is damaged: {} partitions", partitions);
+
+  Pdi pdi;
+  uint64_t header_at = uint64_t{4} * u32(bytes, kTableAt + 16);
+  uint64_t end = 0;
+  for (uint32_t i = 0; i < partitions; ++i) {
+    const ByteView header = slice(bytes, header_at, kPartitionHeaderBytes);
+    const uint64_t cdo_at = uint64_t{4} * u32(header, 32);
+    if (cdo_at < end || !holds(bytes, cdo_at, kCdoHeaderBytes) || u32(bytes, cdo_at + 4) != kCdoMagic) {
+      return fail("the PDI is damaged or cut short: partition {} holds no CDO", i);
+    }
+    const ByteView body = slice(bytes, cdo_at + kCdoHeaderBytes);
+    const auto command_bytes = transformed_command_bytes(header);
+    pdi.transformed |= command_bytes.has_value();
+    end = cdo_at + kCdoHeaderBytes +
+          TRY(command_bytes ? read_transformed(body, *command_bytes, pdi.ops)
+                            : read_plain(body, uint64_t{4} * u32(bytes, cdo_at + 12), pdi.ops));
+    header_at = uint64_t{4} * u32(header, 12);
+  }
+  pdi.image = bytes.substr(0, end);
+  return pdi;
+}
+
+void CdoWriter::add(uint32_t code, ByteView payload) {
+  const uint32_t words = low_word(payload.size() / 4);
+  body_ += words < 255 ? pack_words({code | words << 16}) : pack_words({code | 255U << 16, words});
+  body_ += payload;
+}
+
+void CdoWriter::write(uint32_t address, uint32_t value) { add(kWrite, pack_words({address, value})); }
+
+void CdoWriter::mask_write(uint32_t address, uint32_t mask, uint32_t value) {
+  add(kMaskWrite, pack_words({address, mask, value}));
+}
+
+void CdoWriter::block_write(uint32_t address, ByteView data) {
+  // Firmware copies the data by DMA, from a 16-byte boundary; a no-op pads up to one.
+  const size_t lead = data.size() / 4 + 2 < 255 ? 12 : 16;
+  const size_t gap = (16 - (kCdoHeaderBytes + body_.size() + lead) % 16) % 16;
+  if (gap != 0) add(kNoop, Bytes(gap - 4, '\0'));
+  add(kBlockWrite, pack_words({0, address}).append(data));
+}
+
+Bytes CdoWriter::finish() const {
+  return with_checksum(pack_words({4, kCdoMagic, 0x200, low_word(body_.size() / 4)}), kCdoHeaderBytes) + body_;
+}
+
+Bytes write_pdi(ByteView cdo) {
+  constexpr uint32_t kDeviceId = 0x14CA8093;
+  const uint32_t words = low_word(cdo.size() / 4);
+  const uint32_t padded = low_word(round_up(words, 4));
+  const Bytes table = pack_words({0x00040000, 1, kImageAt / 4, 1, kPartitionAt / 4, 0, kDeviceId, 0, 0, 0, 0x50504449,
+                                  0x00201020, 0x30, 0, 0, 0, 0, 1});
+  Bytes image = pack_words({kPartitionAt / 4, 1});
+  put(image, 16, "aie_image");
+  store<uint32_t>(image, 32, 0x1C000000);
+  const Bytes partition = pack_words({padded, words, padded, 0, 0, 0, ~0U, ~0U, kCdoAt / 4, 0x02000006, 1});
+
+  Bytes pdi = magic() + with_checksum(table, kImageAt - kTableAt) + with_checksum(image, kPartitionAt - kImageAt) +
+              with_checksum(partition, kPartitionHeaderBytes);
+  pdi += cdo;
+  pdi.resize(kCdoAt + size_t{4} * padded);
+  return pdi;
+}
+
+}  // namespace xdna

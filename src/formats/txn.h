@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "base/result.h"
+#include "formats/op.h"
+
+namespace xdna {
+
+constexpr size_t kMaxStreamBytes = 16 * kMiB;
+
+/// A TXN instruction stream. Its ops point into the bytes that it was parsed from.
+struct Txn {
+  uint8_t major = 0;
+  uint8_t minor = 1;
+  uint8_t generation = 0;
+  uint8_t rows = 0;
+  uint8_t columns = 0;
+  /// An op of unknown length ends the list early, as its last entry.
+  std::vector<Op> ops;
+};
+
+bool looks_like_txn(ByteView bytes);
+
+/// Parses version 0.1 or 1.0. Bytes past the length in the header are ignored.
+Result<Txn> parse_txn(ByteView bytes);
+
+/// The address of each argument, recovered from a stream that XRT has patched on the host.
+std::map<uint32_t, uint64_t> patched_arguments(const Txn& txn);
+
+/// Writes a version 0.1 stream for XDNA2, laid out as FastFlowLM lays out its own.
+class TxnWriter {
+ public:
+  void write(uint32_t address, uint32_t value);
+  void mask_write(uint32_t address, uint32_t mask, uint32_t value);
+  void block_write(uint32_t address, ByteView data);
+  void poll(uint32_t address, uint32_t mask, uint32_t value);
+  void patch(uint32_t address, uint32_t argument, uint64_t offset);
+  void wait_for_token(ChannelId channel);
+  [[nodiscard]] Bytes finish() const;
+
+ private:
+  void add(ByteView op);
+  Bytes body_;
+  uint32_t count_ = 0;
+};
+
+}  // namespace xdna

@@ -1,0 +1,152 @@
+#include "formats/xclbin.h"
+
+#include <array>
+
+#include "base/hash.h"
+
+namespace xdna {
+namespace {
+
+constexpr ByteView kMagic{"xclbin2\0", 8};
+constexpr size_t kLengthAt = 304, kUuidAt = 416, kSectionCountAt = 448, kSectionsAt = 456, kSectionBytes = 40;
+constexpr uint32_t kPartitionHeaderBytes = 184, kPdiEntryBytes = 96, kGroupBytes = 96, kKernelId = 0x901;
+
+enum SectionKind : uint8_t { kMetadata = 2, kMemories = 6, kConnectivity = 7, kIpLayout = 8, kAiePartition = 32 };
+
+Result<Xclbin> parse_partition(ByteView section, ByteView uuid) {
+  Xclbin xclbin{uuid, u16(section, 32), {}};
+  const uint64_t count = u32(section, 120);
+  const uint64_t table = u32(section, 124);
+  if (count == 0 || !holds(section, table, count * kPdiEntryBytes)) return fail("the xclbin's list of PDIs is damaged");
+  for (uint64_t i = 0; i < count; ++i) {
+    const uint32_t size = u32(section, table + i * kPdiEntryBytes + 16);
+    const uint32_t offset = u32(section, table + i * kPdiEntryBytes + 20);
+    if (!holds(section, offset, size)) return fail("the xclbin is damaged: PDI {} lies outside its section", i);
+    xclbin.pdis.push_back(section.substr(offset, size));
+  }
+  return xclbin;
+}
+
+Bytes partition_section(ByteView pdi, uint32_t columns, ByteView uuid) {
+  Bytes section(kPartitionHeaderBytes, '\0');
+  const auto add = [&](ByteView data) {
+    const uint32_t at = low_word(round_up(section.size(), 8));
+    put(section, at, data);
+    return at;
+  };
+  const uint32_t no_name = add(Bytes(8, '\0'));
+  const uint32_t start_columns = add(Bytes(2, '\0'));
+  const uint32_t image = add(pdi);
+  const uint32_t group_name = add({"DPU\0", 4});
+  const uint32_t kernel_ids = add(pack_words({kKernelId, 0}));
+
+  Bytes group = pack_words({group_name, 1 /* primary */, 1 /* PDI id */, 0, 1, kernel_ids});
+  group.resize(kGroupBytes);
+  Bytes entry = Bytes(uuid) + pack_words({low_word(pdi.size()), image, 1, add(group)});
+  entry.resize(kPdiEntryBytes);
+
+  const uint32_t entries = add(entry);
+  put(section, 4, pack_words({no_name, 2048 /* operations a cycle */}));
+  put(section, 32, pack_words({columns, 0, 1, start_columns}));
+  put(section, 120, pack_words({1, entries, no_name}));
+  return section;
+}
+
+Bytes metadata_section() {
+  Bytes arguments;
+  uint32_t id = 0;
+  uint32_t offset = 0;
+  const auto add = [&](const std::string& name, std::string_view type, uint32_t size) {
+    arguments += fmt::format(
+        R"(<arg name="{0}" addressQualifier="{1:d}" id="{2}" size="{3:#x}" offset="{4:#x}" hostOffset="0x0" )"
+        R"(hostSize="{3:#x}" type="{5}"/>)"
+        "\n",
+        name, type.ends_with('*'), id++, size, offset, type);
+    offset += size;
+  };
+  add("opcode", "uint64_t", 8);
+  add("instr", "char *", 8);
+  add("ninstr", "uint32_t", 4);
+  for (uint32_t i = 0; i < kKernelBuffers; ++i) add(fmt::format("bo{}", i), "void*", 8);
+  return fmt::format(R"(<?xml version="1.0" encoding="utf-8"?>
+<project><platform><device><core><kernel name="{}" language="c" type="dpu">
+<extended-data subtype="1" functional="0" dpu_kernel_id="{:#x}"/>
+{}<instance name="MLIRAIE"/>
+</kernel></core></device></platform></project>
+)",
+                     kKernelName, kKernelId, arguments);
+}
+
+Bytes memories_section() {
+  const auto bank = [](ByteView tag, uint32_t size_kib) {
+    Bytes entry = pack_words({0x0102 /* DRAM, used */, 0, size_kib, 0, 0x4000000, 0}).append(tag);
+    entry.resize(40);
+    return entry;
+  };
+  return pack_words({2, 0}) + bank("HOST", 0x10000) + bank("SRAM", 0xC000);
+}
+
+Bytes ip_layout_section() {
+  Bytes section = pack_words({1, 0, 7 /* PS kernel */, kKernelId << 16 | 1 /* DPU */, ~0U, ~0U});
+  section += fmt::format("{}:MLIRAIE", kKernelName);
+  section.resize(88);
+  return section;
+}
+
+/// The stream goes in bank 1, the device heap; the buffers go in bank 0, host memory.
+Bytes connectivity_section() {
+  Bytes section = pack_words({1 + kKernelBuffers, 1, 0, 1});
+  for (uint32_t i = 0; i < kKernelBuffers; ++i) section += pack_words({kFirstBufferArgument + i, 0, 0});
+  return section;
+}
+
+}  // namespace
+
+bool looks_like_xclbin(ByteView bytes) { return bytes.starts_with(kMagic); }
+
+Result<Xclbin> parse_xclbin(ByteView bytes) {
+  if (!looks_like_xclbin(bytes)) return fail("not an xclbin: it does not start with 'xclbin2'");
+  const uint64_t count = u32(bytes, kSectionCountAt);
+  if (!holds(bytes, kSectionsAt, count * kSectionBytes)) return fail("the xclbin is cut short; copy it again");
+  for (uint64_t at = kSectionsAt; at < kSectionsAt + count * kSectionBytes; at += kSectionBytes) {
+    if (u32(bytes, at) != kAiePartition) continue;
+    const uint64_t offset = u64(bytes, at + 24);
+    const uint64_t size = u64(bytes, at + 32);
+    if (!holds(bytes, offset, size)) {
+      return fail("the xclbin is cut short: {} of {} bytes; copy it again", bytes.size(), u64(bytes, kLengthAt));
+    }
+    return parse_partition(bytes.substr(offset, size), bytes.substr(kUuidAt, 16));
+  }
+  return fail("the xclbin has no AIE_PARTITION section, so it is not one for an NPU");
+}
+
+Bytes write_xclbin(ByteView pdi, uint32_t columns) {
+  const Hash uuid = hash_of(Bytes(pdi) + pack_words({columns}));
+  const std::array<std::pair<SectionKind, Bytes>, 5> sections{{
+      {kMemories, memories_section()},
+      {kAiePartition, partition_section(pdi, columns, bytes_of(uuid))},
+      {kMetadata, metadata_section()},
+      {kIpLayout, ip_layout_section()},
+      {kConnectivity, connectivity_section()},
+  }};
+
+  Bytes file(kMagic);
+  file.append(4 + 28 + 256, '\xFF');                      // no signature and no key
+  put(file, 328, pack_words({0x15020000 /* 2.21.0 */}));  // the format's version
+  put(file, kUuidAt, bytes_of(uuid));
+  store<uint32_t>(file, kSectionCountAt, sections.size());
+  file.resize(kSectionsAt + sections.size() * kSectionBytes);
+  size_t entry = kSectionsAt;
+  for (const auto& [kind, data] : sections) {
+    const size_t offset = round_up(file.size(), 8);
+    store<uint32_t>(file, entry, kind);
+    store<uint64_t>(file, entry + 24, offset);
+    store<uint64_t>(file, entry + 32, data.size());
+    put(file, offset, data);
+    entry += kSectionBytes;
+  }
+  store<uint64_t>(file, kLengthAt, file.size());
+  return file;
+}
+
+}  // namespace xdna

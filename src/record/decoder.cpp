@@ -1,0 +1,258 @@
+#include "record/decoder.h"
+
+#include "formats/ioctl.h"
+
+namespace xdna {
+namespace {
+
+template <typename T>
+T argument_of(const rec_ioctl& record) {
+  return load<T>(bytes_of(record.argument));
+}
+
+pb::Marker::Stage stage_of(std::string_view what) {
+  if (what == "job run") return pb::Marker::RUN;
+  if (what == "sent to device") return pb::Marker::SENT;
+  if (what == "signaled fence" || what == "signaling fence" || what == "job complete") return pb::Marker::ENDED;
+  return what == "job timedout" ? pb::Marker::TIMED_OUT : pb::Marker::UNKNOWN;
+}
+
+bool names_a_handle(uint32_t number) {
+  return number == XDNA_IOCTL_GEM_CLOSE || number == XDNA_IOCTL_DESTROY_HWCTX || number == XDNA_IOCTL_CONFIG_HWCTX ||
+         number == XDNA_IOCTL_SYNC_BO || number == XDNA_IOCTL_WAIT_CMD || number == XDNA_IOCTL_SYNCOBJ_DESTROY ||
+         number == XDNA_IOCTL_SYNCOBJ_EXPORT;
+}
+
+void decode_values(const rec_values& record, pb::Event& event) {
+  const auto& values = record.values;
+  const uint16_t flags = record.header.flags;
+  if (record.header.kind == REC_MAILBOX) {
+    pb::Mailbox& mailbox = *event.mutable_mailbox();
+    mailbox.set_response((flags & MAILBOX_RESPONSE) != 0);
+    mailbox.set_from_worker((flags & MAILBOX_KERNEL_THREAD) != 0);
+    mailbox.set_opcode(values[0]);
+    mailbox.set_id(values[1] & 0xFFFFFF);  // the top byte is a constant
+    mailbox.set_channel(values[2] & 0xFF);
+  } else if (record.header.kind == REC_INTERRUPT) {
+    event.clear_tid();  // whichever thread it interrupted
+    event.mutable_interrupt()->set_irq(values[0]);
+    event.mutable_interrupt()->set_worker(flags != 0);
+  } else if (record.header.kind == REC_TIMEOUT) {
+    constexpr uint32_t kNoHang = 3;
+    event.mutable_timeout()->set_returned(flags != 0);
+    event.mutable_timeout()->set_reset(flags != 0 && values[0] != kNoHang);
+  } else if (record.header.kind == REC_COMMAND_ERROR) {
+    event.set_command_error(values[0]);
+  } else if (values[0] != 0 || values[1] != 0) {
+    event.mutable_lost()->set_events(values[0]);
+    event.mutable_lost()->set_log_lines(values[1]);
+  } else {
+    event.set_tick(true);
+  }
+}
+
+}  // namespace
+
+ByteView Decoder::Thread::copy(rec_data_kind kind, uint32_t tag) const {
+  const auto found = copies.find({kind, tag});
+  return found != copies.end() && found->second.bytes.size() == found->second.total ? found->second.bytes : ByteView{};
+}
+
+uint32_t Decoder::intern(uint64_t time_ns, ByteView bytes) {
+  return bytes.empty() ? 0 : blobs_.intern(time_ns, bytes, sink_);
+}
+
+uint32_t Decoder::expect_late_stream(const pb::LateStream& stream) {
+  const uint32_t slot = next_slot_++ % REC_WANTED_SLOTS;
+  late_streams_[slot] = stream;
+  return slot;
+}
+
+void Decoder::decode(ByteView record) {
+  const auto header = load<rec_header>(record);
+  pb::Event event;
+  event.set_tid(header.tid);
+  switch (header.kind) {
+    case REC_DATA: return add_data(load<rec_data>(record), slice(record, sizeof(rec_data)));
+    case REC_CALL: decode_call(load<rec_ioctl>(record), *event.mutable_call()); break;
+    case REC_RETURN: decode_return(load<rec_ioctl>(record), *event.mutable_returned()); break;
+    case REC_CLOSE: event.set_client_closed(header.client); break;
+    case REC_MARKER:
+      if (!decode_marker(load<rec_marker>(record), event)) return;
+      break;
+    case REC_CLIENT: {
+      const auto client = load<rec_client>(record);
+      pb::ClientOpened& opened = *event.mutable_client_opened();
+      opened.set_client(header.client);
+      opened.set_pid(header.pid);
+      opened.set_name(Bytes(until_nul(bytes_of(client.comm))));
+      opened.set_minor(client.minor);
+      break;
+    }
+    case REC_MAP: {
+      const auto map = load<rec_map>(record);
+      pb::Mapped& mapped = *event.mutable_mapped();
+      mapped.set_client(header.client);
+      mapped.set_map_offset(map.map_offset);
+      mapped.set_address(map.address);
+      mapped.set_bytes(map.bytes);
+      break;
+    }
+    case REC_LOG:
+      event.mutable_log()->set_level(header.flags);
+      event.mutable_log()->set_text(Bytes(slice(record, sizeof header)));
+      break;
+    case REC_MAILBOX:
+    case REC_INTERRUPT:
+    case REC_TIMEOUT:
+    case REC_COMMAND_ERROR:
+    case REC_TICK: decode_values(load<rec_values>(record), event); break;
+    default: return;
+  }
+  sink_.add(header.time_ns, event);
+}
+
+void Decoder::add_data(const rec_data& piece, ByteView bytes) {
+  Thread& thread = threads_[piece.header.tid];
+  Copy& copy = thread.copies[{piece.header.flags, piece.tag}];
+  if (piece.offset == 0) copy = {{}, piece.total};
+  if (piece.offset == copy.bytes.size()) copy.bytes += bytes;
+  if (piece.header.flags != DATA_LATE_STREAM || copy.bytes.size() != copy.total) return;
+  if (auto expected = late_streams_.extract(piece.tag)) {
+    pb::Event event;
+    *event.mutable_late_stream() = expected.mapped();
+    event.mutable_late_stream()->set_blob(intern(piece.header.time_ns, copy.bytes));
+    event.mutable_late_stream()->set_in_wait(true);
+    sink_.add(piece.header.time_ns, event);
+  }
+}
+
+void Decoder::decode_call(const rec_ioctl& record, pb::Call& call) {
+  const auto entry = threads_.extract(record.header.tid);
+  const Thread nothing;
+  const Thread& thread = entry ? entry.mapped() : nothing;
+  call.set_client(record.header.client);
+  call.set_pid(record.header.pid);
+  call.set_number(record.number);
+  if (names_a_handle(record.number)) call.set_handle(argument_of<uint32_t>(record));
+  switch (record.number) {
+    case XDNA_IOCTL_EXEC_CMD: {
+      const auto exec = argument_of<xdna_exec_cmd>(record);
+      call.set_handle(exec.hwctx);
+      call.mutable_submit()->set_type(exec.type);
+      call.mutable_submit()->set_command_buffer(low_word(exec.cmd_handles));
+      return decode_submit(thread, record.header.time_ns, *call.mutable_submit());
+    }
+    case XDNA_IOCTL_CONFIG_HWCTX:
+      for (const auto& [key, copy] : thread.copies) {
+        if (key.first != DATA_PDI) continue;
+        call.mutable_pdi_blobs()->Resize(static_cast<int>(key.second), 0);
+        call.add_pdi_blobs(intern(record.header.time_ns, thread.copy(DATA_PDI, key.second)));
+      }
+      return;
+    case XDNA_IOCTL_WAIT_CMD:
+    case XDNA_IOCTL_SYNCOBJ_WAIT:
+    case XDNA_IOCTL_SYNCOBJ_TIMELINE_WAIT: return decode_wait(record, thread, *call.mutable_wait());
+    default: return;
+  }
+}
+
+void Decoder::decode_submit(const Thread& thread, uint64_t time_ns, pb::Submit& submit) {
+  const ByteView handles = thread.copy(DATA_HANDLES);
+  for (size_t at = 0; at < handles.size(); at += 4) submit.add_argument_buffers(u32(handles, at));
+  const ByteView chain = thread.copy(DATA_PACKET, REC_CHAIN_TAG);
+  submit.set_chain_packet(Bytes(chain));
+  const uint32_t count = chain.empty() ? 1 : std::min<uint32_t>(u32(chain, 4), REC_MAX_COMMANDS);
+  for (uint32_t i = 0; i < count; ++i) {
+    pb::Command& command = *submit.add_commands();
+    command.set_packet(Bytes(thread.copy(DATA_PACKET, i)));
+    command.set_stream_blob(intern(time_ns, thread.copy(DATA_STREAM, i)));
+  }
+}
+
+void Decoder::decode_wait(const rec_ioctl& record, const Thread& thread, pb::Wait& wait) const {
+  if (record.number == XDNA_IOCTL_WAIT_CMD) {
+    const auto by_context = argument_of<xdna_wait_cmd>(record);
+    wait.add_points(by_context.seq);
+    if (by_context.timeout != 0) wait.set_timeout_ns(int64_t{by_context.timeout} * 1'000'000);
+    return;
+  }
+  auto request = argument_of<xdna_timeline_wait>(record);
+  const bool binary = record.number == XDNA_IOCTL_SYNCOBJ_WAIT;
+  if (binary) {
+    const auto plain = argument_of<xdna_syncobj_wait>(record);
+    request = {plain.handles, 0, plain.timeout_nsec, plain.count_handles, plain.flags};
+  }
+  const ByteView handles = thread.copy(DATA_HANDLES);
+  const ByteView points = thread.copy(DATA_POINTS);
+  const size_t count = binary ? handles.size() / 4 : std::min(handles.size() / 4, points.size() / 8);
+  for (size_t i = 0; i < count; ++i) {
+    wait.add_syncobjs(u32(handles, 4 * i));
+    wait.add_points(u64(points, 8 * i));
+  }
+  wait.set_partial(count != request.count_handles);
+  wait.set_flags(request.flags);
+  if (request.timeout_nsec < INT64_MAX / 2) {
+    const auto now = static_cast<int64_t>(record.header.time_ns - clock_gap_ns_);
+    // To the millisecond, which is what callers ask for and what compresses.
+    const int64_t left = std::max<int64_t>(request.timeout_nsec, now) - now;
+    wait.set_timeout_ns(static_cast<int64_t>(round_up(static_cast<uint64_t>(left), 1'000'000)));
+  }
+}
+
+void Decoder::decode_return(const rec_ioctl& record, pb::Return& returned) {
+  const auto entry = threads_.extract(record.header.tid);
+  returned.set_result(record.result);
+  if (record.number == XDNA_IOCTL_SYNCOBJ_TIMELINE_WAIT || record.number == XDNA_IOCTL_WAIT_CMD) {
+    returned.set_state(record.extra & 15);
+  }
+  if (record.result != 0) return;
+  if (record.number == XDNA_IOCTL_EXEC_CMD) {
+    returned.set_seq(argument_of<xdna_exec_cmd>(record).seq);
+    returned.set_queue(entry ? entry.mapped().pushed_to : 0);
+  } else if (record.number == XDNA_IOCTL_CREATE_HWCTX) {
+    const auto created = argument_of<xdna_create_hwctx>(record);
+    returned.set_handle(created.handle);
+    returned.set_syncobj(created.syncobj_handle);
+    returned.set_tiles(created.num_tiles);
+  } else if (record.number == XDNA_IOCTL_CREATE_BO) {
+    const auto created = argument_of<xdna_create_bo>(record);
+    returned.set_handle(created.handle);
+    returned.mutable_buffer()->set_type(created.type);
+    returned.mutable_buffer()->set_bytes(created.size);
+    returned.mutable_buffer()->set_address(record.extra);
+  } else if (record.number == XDNA_IOCTL_GET_BO_INFO) {
+    const auto info = argument_of<xdna_get_bo_info>(record);
+    const auto known = [](uint64_t address) { return address == XDNA_NO_ADDRESS ? 0 : address; };
+    returned.set_handle(info.handle);
+    returned.mutable_buffer()->set_address(known(info.vaddr));
+    returned.mutable_buffer()->set_device_address(known(info.xdna_addr));
+    returned.mutable_buffer()->set_map_offset(known(info.map_offset));
+  } else if (record.number == XDNA_IOCTL_SYNCOBJ_CREATE) {
+    returned.set_handle(argument_of<uint32_t>(record));
+  }
+}
+
+bool Decoder::decode_marker(const rec_marker& record, pb::Event& event) {
+  const auto [entry, added] =
+      queues_.try_emplace({record.queue, Bytes(until_nul(bytes_of(record.name)))}, queues_.size() + 1);
+  if (added) {
+    pb::Event named;
+    named.mutable_queue_named()->set_queue(entry->second);
+    named.mutable_queue_named()->set_name(entry->first.second);
+    sink_.add(record.header.time_ns, named);
+  }
+  const std::string_view what = until_nul(bytes_of(record.what));
+  // This one fires inside the ioctl, in followed processes and others alike; the return carries it.
+  if (what == "job pushed") threads_[record.header.tid].pushed_to = entry->second;
+  const pb::Marker::Stage stage = stage_of(what);
+  if (stage == pb::Marker::UNKNOWN) return false;
+  pb::Marker& marker = *event.mutable_marker();
+  marker.set_stage(stage);
+  marker.set_queue(entry->second);
+  marker.set_seq(record.seq);
+  if (stage == pb::Marker::ENDED) marker.set_state(record.packet_header & 15);
+  return true;
+}
+
+}  // namespace xdna

@@ -1,0 +1,116 @@
+#include "record/identity.h"
+
+#include <grp.h>
+#include <linux/capability.h>
+#include <pwd.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "base/file.h"
+#include "base/process.h"
+#include "base/text.h"
+
+namespace xdna {
+namespace {
+
+std::vector<uint32_t> status_numbers(pid_t pid, std::string_view name, int base = 10) {
+  const std::string field = status_field(pid, name);
+  std::vector<uint32_t> numbers;
+  for (const std::string_view word : split(field, " \t"))
+    numbers.push_back(low_word(parse_number(word, base).value_or(0)));
+  return numbers;
+}
+
+pid_t parent_of(pid_t pid) { return static_cast<pid_t>(parse_number(status_field(pid, "PPid")).value_or(0)); }
+
+/// The sudo that the user started. With a pseudo-terminal there is a second one below it.
+pid_t outermost_sudo() {
+  pid_t sudo = 0;
+  for (pid_t pid = getppid(); pid > 1 && status_field(pid, "Name").starts_with("sudo"); pid = parent_of(pid))
+    sudo = pid;
+  return sudo;
+}
+
+/// sudo's own environment block is still the one that it was started with.
+bool restore_environment(pid_t sudo) {
+  const auto block = read_file(fmt::format("/proc/{}/environ", sudo), 64 * kMiB);
+  if (!block || block->empty()) return false;
+  clearenv();
+  for (const std::string_view entry : split(*block, {"\0", 1})) {
+    const size_t equals = entry.find('=');
+    if (equals == std::string_view::npos) continue;
+    setenv(std::string(entry.substr(0, equals)).c_str(), std::string(entry.substr(equals + 1)).c_str(), 1);
+  }
+  return true;
+}
+
+/// sudo changes its own limits, so these come from the process that started it.
+bool restore_limits(pid_t invoker) {
+  bool all = true;
+  for (int resource = 0; resource < RLIM_NLIMITS; ++resource) {
+    const auto kind = static_cast<__rlimit_resource>(resource);
+    rlimit limit{};
+    all &= prlimit(invoker, kind, nullptr, &limit) == 0 && setrlimit(kind, &limit) == 0;
+  }
+  for (const uint32_t mask : status_numbers(invoker, "Umask", 8)) umask(mask);
+  return all;
+}
+
+Result<> set_ids(uid_t uid, gid_t gid) {
+  if (setresgid(gid, gid, gid) != 0 || setresuid(uid, uid, uid) != 0) return fail_errno("cannot give up root");
+  return {};
+}
+
+std::optional<uint64_t> number_in_environment(const char* name) {
+  const char* text = getenv(name);
+  return text != nullptr ? parse_number(text) : std::nullopt;
+}
+
+}  // namespace
+
+Result<std::vector<std::string>> become_invoking_user() {
+  const uid_t uid = low_word(number_in_environment("SUDO_UID").value_or(0));
+  const gid_t gid = low_word(number_in_environment("SUDO_GID").value_or(uid));
+  std::vector<std::string> missing;
+  if (geteuid() != 0 || uid == 0) return missing;
+
+  const pid_t sudo = outermost_sudo();
+  const pid_t invoker = sudo != 0 ? parent_of(sudo) : 0;
+  const bool found = status_numbers(invoker, "Uid") == std::vector<uint32_t>(4, uid);
+  const passwd* user = getpwuid(uid);
+  if (sudo == 0 || !restore_environment(sudo)) {
+    missing.emplace_back("environment");
+    if (user != nullptr) setenv("HOME", user->pw_dir, 1);
+  }
+  if (!found || !restore_limits(invoker)) missing.emplace_back("limits");
+
+  const std::vector<gid_t> groups = status_numbers(invoker, "Groups");
+  const bool from_database = !found && user != nullptr;
+  if ((from_database ? initgroups(user->pw_name, gid) : setgroups(found ? groups.size() : 0, groups.data())) != 0) {
+    return fail_errno("cannot set the invoking user's groups");
+  }
+  TRY(set_ids(uid, gid));
+  return missing;
+}
+
+Result<> drop_privileges() {
+  constexpr uint32_t kNobody = 65534;
+  if (geteuid() == 0) {
+    setgroups(0, nullptr);
+    // In a user namespace with one id there is nobody else to be; the capabilities still go.
+    if (auto changed = set_ids(kNobody, kNobody); !changed && errno != EINVAL) return changed;
+  }
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, 2> none{};
+  if (syscall(SYS_capset, &header, none.data()) != 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) {
+    return fail_errno("cannot give up privileges");
+  }
+  return {};
+}
+
+}  // namespace xdna

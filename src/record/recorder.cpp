@@ -1,0 +1,79 @@
+#include "record/recorder.h"
+
+#include <sys/uio.h>
+
+#include "formats/txn.h"
+#include "timeline/stalls.h"
+
+namespace xdna {
+namespace {
+
+Bytes read_process(uint32_t pid, uint64_t address, size_t size) {
+  Bytes bytes(size, '\0');
+  const iovec local{bytes.data(), size};
+  const iovec remote{reinterpret_cast<void*>(address), size};  // NOLINT(performance-no-int-to-ptr)
+  const bool whole = process_vm_readv(static_cast<pid_t>(pid), &local, 1, &remote, 1, 0) == static_cast<ssize_t>(size);
+  return whole ? bytes : Bytes{};
+}
+
+}  // namespace
+
+Recorder::Recorder(CollectorLink link, Fd file, const pb::Header& header)
+    : link_(std::move(link)),
+      writer_(std::move(file), header),
+      builder_(header, timeline_),
+      decoder_(*this, blobs_, header.boottime_ns() - header.monotonic_ns()) {}
+
+void Recorder::add(uint64_t time_ns, const pb::Event& event) {
+  builder_.add(time_ns, event);
+  // Ticks show how long something waited, and bound a later loss. An idle run needs only the first.
+  const bool was_idle = std::exchange(idle_, event.has_tick() && is_idle(timeline_));
+  if (!was_idle || !idle_) writer_.add(time_ns, event);
+}
+
+bool Recorder::receive() {
+  return link_.receive([this](ByteView record) { decoder_.decode(record); });
+}
+
+void Recorder::save_streams(ContextId id) {
+  const Context& context = timeline_[id];
+  for (size_t i = context.first_unfinished; i < context.jobs.size(); ++i) {
+    for (uint32_t index = 0; index < timeline_[context.jobs[i]].command_count; ++index)
+      save_stream(context.jobs[i], index);
+  }
+}
+
+void Recorder::save_stream(JobId id, uint32_t index) {
+  const Job& job = timeline_[id];
+  const Command& command = timeline_.commands[job.first_command + index];
+  const Context& context = timeline_[job.context];
+  const Client& client = timeline_[context.client];
+  const Buffer* buffer = client.buffer_at(command.stream_address, job.submitted_ns);
+  if (command.stream != BlobId{} || buffer == nullptr || timeline_.late_streams.contains({id, index})) return;
+  const uint64_t offset = command.stream_address - buffer->device_address;
+  const uint64_t size = std::min({uint64_t{command.stream_bytes}, buffer->bytes - offset, kMaxStreamBytes});
+
+  pb::Event event;
+  pb::LateStream& late = *event.mutable_late_stream();
+  late.set_client(client.id);
+  late.set_context(context.handle);
+  late.set_seq(job.seq.value_or(0));
+  late.set_command(index);
+  const Bytes stream = read_process(job.tid, buffer->address + offset, size);
+  const uint64_t read_ns = now_ns();
+  if (stream.empty()) {
+    link_.want({client.id, decoder_.expect_late_stream(late), command.stream_address, low_word(size)});
+    return;
+  }
+  late.set_blob(blobs_.intern(read_ns, stream, *this));
+  add(read_ns, event);
+}
+
+Result<> Recorder::flush(bool urgent) {
+  const uint64_t now = now_ns();
+  if (!urgent && now - flushed_ns_ < 500 * kMillisecond) return {};
+  flushed_ns_ = now;
+  return urgent ? writer_.sync() : writer_.flush();
+}
+
+}  // namespace xdna

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/result.h"
+#include "report/perfetto.pb.h"
+
+namespace xdna {
+
+enum class TrackId : uint64_t {};
+
+/// Writes Perfetto's protobuf format. Events may come in any order of time, except within one track.
+class TraceWriter {
+ public:
+  struct Annotation {
+    const char* name;
+    std::variant<int64_t, std::string> value;
+  };
+  struct Details {
+    std::vector<Annotation> annotations{};
+    /// Events with one flow id are joined by arrows; 0 is none.
+    uint64_t flow = 0;
+    bool ends_flow = false;
+  };
+
+  TraceWriter(int fd, uint64_t boottime_ns, uint64_t realtime_ns);
+
+  TrackId process(uint32_t pid, const std::string& name);
+  TrackId thread(uint32_t pid, uint32_t tid, const std::string& name);
+  TrackId track(TrackId parent, const std::string& name);
+  TrackId counter(TrackId parent, const std::string& name);
+
+  void slice(TrackId track, uint64_t begin_ns, uint64_t end_ns, const std::string& name, const Details& details);
+  void instant(TrackId track, uint64_t time_ns, const std::string& name, const Details& details);
+  void count(TrackId track, uint64_t time_ns, int64_t value);
+
+  Result<> finish();
+
+ private:
+  perfetto::Packet& add_packet();
+  perfetto::Track& add_track();
+  perfetto::Event& add_event(TrackId track, uint64_t time_ns, perfetto::Event::Type type);
+  static void describe(perfetto::Event& event, const std::string& name, const Details& details);
+  void flush();
+
+  int fd_;
+  perfetto::Trace pending_;
+  uint64_t tracks_ = 0;
+  Result<> status_;
+};
+
+}  // namespace xdna

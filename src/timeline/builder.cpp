@@ -1,0 +1,325 @@
+#include "timeline/builder.h"
+
+#include "base/text.h"
+#include "formats/array_status.h"
+#include "formats/ioctl.h"
+
+namespace xdna {
+namespace {
+
+template <typename Id, typename List>
+Id next_id(const List& list) {
+  return static_cast<Id>(list.size());
+}
+
+bool is_address(uint64_t value) { return value != 0 && value != XDNA_NO_ADDRESS; }
+
+/// The answer holds only the columns in use, one after another.
+Bytes spread_columns(ByteView status, uint32_t columns) {
+  Bytes all;
+  for (uint32_t column = 0; column < 8 && status.size() >= kStatusColumnBytes; ++column) {
+    if (!bit(columns, column)) continue;
+    put(all, size_t{column} * kStatusColumnBytes, status.substr(0, kStatusColumnBytes));
+    status.remove_prefix(kStatusColumnBytes);
+  }
+  return all;
+}
+
+}  // namespace
+
+TimelineBuilder::TimelineBuilder(const pb::Header& header, Timeline& timeline)
+    : timeline_(timeline), driver_(timeline), last_tick_ns_(header.boottime_ns()) {
+  Recording& recording = timeline.recording;
+  recording.program = printable(header.program());
+  recording.kernel = printable(header.machine().kernel());
+  recording.device = printable(header.machine().device());
+  recording.firmware = printable(header.machine().firmware());
+  recording.virtual_npu = header.machine().virtual_npu();
+  if (header.machine().has_timeout_ms()) recording.timeout_ms = header.machine().timeout_ms();
+  for (const std::string& probe : header.probes()) recording.probes.push_back(printable(probe));
+  if (header.stall_ns() != 0) recording.stall_ns = header.stall_ns();
+  recording.start_ns = recording.end_ns = header.boottime_ns();
+  recording.start_realtime_ns = header.realtime_ns();
+}
+
+void TimelineBuilder::add(uint64_t time_ns, const pb::Event& event) {
+  Recording& recording = timeline_.recording;
+  ++recording.events;
+  const uint32_t tid = event.tid();
+  switch (event.kind_case()) {
+    case pb::Event::kCall: begin_call(time_ns, tid, event.call()); break;
+    case pb::Event::kReturned: end_call(time_ns, tid, event.returned()); break;
+    case pb::Event::kMarker: driver_.add(time_ns, tid, event.marker()); break;
+    case pb::Event::kMailbox: driver_.add(time_ns, tid, event.mailbox()); break;
+    case pb::Event::kTimeout: driver_.add(time_ns, tid, event.timeout()); break;
+    case pb::Event::kCommandError: driver_.add_command_error(tid, event.command_error()); break;
+    case pb::Event::kClientOpened: open_client(time_ns, event.client_opened()); break;
+    case pb::Event::kClientClosed: close_client(time_ns, event.client_closed()); break;
+    case pb::Event::kTick: last_tick_ns_ = time_ns; break;
+    case pb::Event::kEnd: recording.closed = true; break;
+    case pb::Event::kInterrupt:
+      if (!event.interrupt().worker()) timeline_.interrupts.push_back({time_ns, event.interrupt().irq()});
+      break;
+    case pb::Event::kMapped: {
+      Handles& handles = handles_of(event.mapped().client(), 0, time_ns);
+      const auto found = handles.map_offsets.find(event.mapped().map_offset());
+      if (found == handles.map_offsets.end()) break;
+      pb::Buffer described;
+      described.set_address(event.mapped().address());
+      describe_buffer(handles, timeline_[handles.client].buffers[found->second].handle, described);
+      break;
+    }
+    case pb::Event::kLost:
+      recording.lost_log_lines += event.lost().log_lines();
+      if (event.lost().events() != 0) timeline_.gaps.push_back({last_tick_ns_, time_ns, event.lost().events()});
+      last_tick_ns_ = time_ns;
+      break;
+    // These are stamped by the recorder, which may be ahead of the probes: they do not move the end.
+    case pb::Event::kBlob: timeline_.compressed_blobs[BlobId{event.blob().id()}] = event.blob().zstd(); return;
+    case pb::Event::kLog: driver_.add(time_ns, event.log()); return;
+    case pb::Event::kLateStream: add_late_stream(time_ns, event.late_stream()); return;
+    case pb::Event::kQueryAnswered: answer_query(time_ns, event.query_answered()); return;
+    case pb::Event::kQueryStarted:
+      recorder_pids_.insert(event.query_started());
+      timeline_.queries.emplace_back().begin_ns = time_ns;
+      return;
+    default: return;
+  }
+  recording.end_ns = std::max(recording.end_ns, time_ns);
+}
+
+/// Makes up the client if the event that opened it was lost.
+TimelineBuilder::Handles& TimelineBuilder::handles_of(uint32_t id, uint32_t pid, uint64_t time_ns) {
+  const auto [entry, added] = handles_.try_emplace(id);
+  if (added) {
+    entry->second.client = next_id<ClientId>(timeline_.clients);
+    Client& client = timeline_.clients.emplace_back();
+    client.id = id;
+    client.pid = pid;
+    client.opened_ns = time_ns;
+    client.is_recorder = recorder_pids_.contains(pid);
+  }
+  return entry->second;
+}
+
+/// Likewise for a context, which then has no time of creation.
+ContextId TimelineBuilder::context_of(Handles& handles, uint32_t handle) {
+  const auto [entry, added] = handles.contexts.try_emplace(handle, next_id<ContextId>(timeline_.contexts));
+  if (added) {
+    timeline_.contexts.emplace_back().client = handles.client;
+    timeline_.contexts.back().handle = handle;
+  }
+  return entry->second;
+}
+
+void TimelineBuilder::open_client(uint64_t time_ns, const pb::ClientOpened& opened) {
+  Client& client = timeline_[handles_of(opened.client(), opened.pid(), time_ns).client];
+  client.name = printable(opened.name());
+  client.minor = opened.minor();
+}
+
+void TimelineBuilder::close_client(uint64_t time_ns, uint32_t client) {
+  timeline_[handles_of(client, 0, time_ns).client].closed_ns = time_ns;
+}
+
+void TimelineBuilder::begin_call(uint64_t time_ns, uint32_t tid, const pb::Call& event) {
+  Handles& handles = handles_of(event.client(), event.pid(), time_ns);
+  Call call{time_ns, 0, handles.client, event.pid(), tid, 0, event.handle(), static_cast<uint8_t>(event.number()), {}};
+  if (call.number == XDNA_IOCTL_EXEC_CMD) {
+    call.detail = add_job(time_ns, tid, context_of(handles, event.handle()), event.submit());
+  } else if (event.has_wait()) {
+    call.detail = add_wait(handles, event);
+  } else if (event.pdi_blobs_size() > 0) {
+    std::vector<BlobId>& pdis = timeline_[context_of(handles, event.handle())].pdis;
+    // A context is configured once; the driver refuses a second design.
+    if (pdis.empty())
+      std::ranges::transform(event.pdi_blobs(), std::back_inserter(pdis), [](uint32_t id) { return BlobId{id}; });
+  }
+  if (const auto open = timeline_.open_calls.find(tid); open != timeline_.open_calls.end()) {
+    timeline_.calls[open->second].end_ns = timeline_.calls[open->second].begin_ns;  // its return was lost
+  }
+  timeline_.open_calls[tid] = timeline_.calls.size();
+  timeline_.calls.push_back(call);
+}
+
+uint32_t TimelineBuilder::add_job(uint64_t time_ns, uint32_t tid, ContextId context, const pb::Submit& submit) {
+  Job& job = timeline_.jobs.emplace_back();
+  job.context = context;
+  job.tid = tid;
+  job.submitted_ns = time_ns;
+  job.is_chain = !submit.chain_packet().empty();
+  job.first_command = next_id<uint32_t>(timeline_.commands);
+  job.command_count = static_cast<uint32_t>(submit.commands_size());
+  for (const pb::Command& recorded : submit.commands()) {
+    Command& command = timeline_.commands.emplace_back();
+    command.stream = BlobId{recorded.stream_blob()};
+    const auto packet = parse_ert_packet(recorded.packet());
+    if (!packet) continue;
+    const auto [list, added] = address_lists_.try_emplace(packet->buffer_addresses, timeline_.address_lists.size());
+    if (added) timeline_.address_lists.push_back(packet->buffer_addresses);
+    command = {low_word(packet->stream_address),
+               packet->stream_bytes,
+               command.stream,
+               list->second,
+               packet->opcode,
+               static_cast<uint8_t>(packet->cu_index),
+               true};
+  }
+  return next_id<uint32_t>(timeline_.jobs) - 1;
+}
+
+uint32_t TimelineBuilder::add_wait(Handles& handles, const pb::Call& call) {
+  const pb::Wait& recorded = call.wait();
+  const bool by_context = call.number() == XDNA_IOCTL_WAIT_CMD;
+  Wait wait{next_id<uint32_t>(timeline_.wait_points),
+            by_context ? 1 : static_cast<uint32_t>(recorded.syncobjs_size()),
+            std::nullopt,
+            (recorded.flags() & XDNA_WAIT_ALL) != 0,
+            (recorded.flags() & XDNA_WAIT_AVAILABLE) != 0,
+            recorded.partial()};
+  if (recorded.has_timeout_ns()) wait.timeout_ns = recorded.timeout_ns();
+  for (int i = 0; i < static_cast<int>(wait.point_count); ++i) {
+    WaitPoint& point = timeline_.wait_points.emplace_back();
+    point.point = i < recorded.points_size() ? recorded.points(i) : 0;
+    point.syncobj = by_context ? 0 : recorded.syncobjs(i);
+    const auto& owners = by_context ? handles.contexts : handles.syncobjs;
+    const auto owner = owners.find(by_context ? call.handle() : point.syncobj);
+    if (owner == owners.end()) {
+      point.other_signallers = !handles.private_syncobjs.contains(point.syncobj);
+      continue;
+    }
+    point.context = owner->second;
+    const std::vector<JobId>& jobs = timeline_[owner->second].jobs;
+    // Point 0 of a syncobj is its newest fence.
+    const bool newest = point.point == 0 && !by_context && !jobs.empty();
+    point.job = newest ? jobs.back() : timeline_.find_job(owner->second, point.point);
+  }
+  timeline_.waits.push_back(wait);
+  return next_id<uint32_t>(timeline_.waits) - 1;
+}
+
+void TimelineBuilder::end_call(uint64_t time_ns, uint32_t tid, const pb::Return& returned) {
+  const auto open = timeline_.open_calls.extract(tid);
+  if (!open) return;
+  Call& call = timeline_.calls[open.mapped()];
+  // Across a gap this may be the return of some later call, whose own beginning was lost.
+  const bool plausible = call.number != XDNA_IOCTL_EXEC_CMD || returned.result() != 0 || returned.queue() != 0;
+  call.end_ns = std::max(time_ns, call.begin_ns);
+  call.result = returned.result();
+  if (const Wait* wait = timeline_.wait_of(call)) {
+    end_wait(call, *wait, returned);
+  } else if (call.detail && plausible) {
+    const JobId id{*call.detail};
+    timeline_[id].result = call.result;
+    if (call.result != 0) return;
+    timeline_[id].seq = returned.seq();
+    driver_.accept(id, returned.queue());
+  } else if (call.result == 0) {
+    apply_result(call, returned);
+  }
+}
+
+void TimelineBuilder::end_wait(const Call& call, const Wait& wait, const pb::Return& returned) {
+  if (call.result != 0 || wait.point_count != 1 || wait.only_submitted) return;
+  WaitPoint& point = timeline_.wait_points[wait.first_point];
+  if (!point.job && point.context) point.job = timeline_.find_job(*point.context, point.point);
+  if (!point.job) return;
+  driver_.note_finished(*point.job);
+  Job& job = timeline_[*point.job];
+  // Another thread may have reused the packet, so NEW counts only for a job that the driver never ended.
+  const auto state = static_cast<ErtState>(returned.state() & 15);
+  if (job.state == ErtState::Unknown && job.seq == point.point && (state != ErtState::New || job.end_implied)) {
+    job.state = state;
+    job.timed_out |= state == ErtState::Timeout;
+  }
+}
+
+void TimelineBuilder::apply_result(const Call& call, const pb::Return& returned) {
+  Client& client = timeline_[call.client];
+  Handles& handles = handles_[client.id];
+  switch (call.number) {
+    case XDNA_IOCTL_CREATE_HWCTX: {
+      handles.contexts.erase(returned.handle());
+      const ContextId id = context_of(handles, returned.handle());
+      timeline_[id].syncobj = returned.syncobj();
+      timeline_[id].tiles = returned.tiles();
+      timeline_[id].created_ns = call.end_ns;
+      handles.syncobjs[returned.syncobj()] = id;
+      break;
+    }
+    case XDNA_IOCTL_DESTROY_HWCTX:
+      if (const auto context = handles.contexts.extract(call.handle)) {
+        timeline_[context.mapped()].destroyed_ns = call.end_ns;
+        driver_.forget_context(context.mapped());
+      }
+      break;
+    case XDNA_IOCTL_CREATE_BO:
+      handles.buffers[returned.handle()] = client.buffers.size();
+      client.buffers.push_back(
+          {returned.handle(), returned.buffer().type(), returned.buffer().bytes(), 0, 0, call.begin_ns, 0});
+      client.largest_buffer = std::max(client.largest_buffer, returned.buffer().bytes());
+      describe_buffer(handles, returned.handle(), returned.buffer());
+      break;
+    case XDNA_IOCTL_GET_BO_INFO: describe_buffer(handles, returned.handle(), returned.buffer()); break;
+    case XDNA_IOCTL_GEM_CLOSE:
+      if (const auto buffer = handles.buffers.extract(call.handle))
+        client.buffers[buffer.mapped()].closed_ns = call.end_ns;
+      break;
+    case XDNA_IOCTL_SYNCOBJ_CREATE:
+      handles.syncobjs.erase(returned.handle());
+      handles.private_syncobjs.insert(returned.handle());
+      break;
+    case XDNA_IOCTL_SYNCOBJ_DESTROY: handles.syncobjs.erase(call.handle); [[fallthrough]];
+    case XDNA_IOCTL_SYNCOBJ_EXPORT: handles.private_syncobjs.erase(call.handle); break;
+    // We do not follow which syncobjs these give a fence to.
+    case XDNA_IOCTL_SYNCOBJ_IMPORT:
+    case XDNA_IOCTL_SYNCOBJ_TRANSFER: handles.private_syncobjs.clear(); break;
+    default: break;
+  }
+}
+
+void TimelineBuilder::describe_buffer(Handles& handles, uint32_t handle, const pb::Buffer& described) {
+  const auto found = handles.buffers.find(handle);
+  if (found == handles.buffers.end()) return;
+  Client& client = timeline_[handles.client];
+  Buffer& buffer = client.buffers[found->second];
+  if (is_address(described.map_offset())) handles.map_offsets[described.map_offset()] = found->second;
+  const auto learn = [&](uint64_t& field, uint64_t address) {
+    if (field != 0 || !is_address(address)) return;
+    if (buffer.type != XDNA_BO_HEAP && address != buffer.address && address != buffer.device_address) {
+      client.by_address.emplace(address, found->second);
+    }
+    field = address;
+  };
+  learn(buffer.address, described.address());
+  learn(buffer.device_address, described.device_address());
+}
+
+void TimelineBuilder::add_late_stream(uint64_t time_ns, const pb::LateStream& late) {
+  Handles& handles = handles_of(late.client(), 0, time_ns);
+  if (const auto job = timeline_.find_job(context_of(handles, late.context()), late.seq())) {
+    timeline_.late_streams.try_emplace({*job, late.command()},
+                                       LateStream{BlobId{late.blob()}, time_ns, late.in_wait()});
+  }
+}
+
+void TimelineBuilder::answer_query(uint64_t time_ns, const pb::QueryAnswered& answer) {
+  if (timeline_.queries.empty()) return;
+  Query& query = timeline_.queries.back();
+  query.end_ns = time_ns;
+  query.result = answer.result();
+  query.array_status = spread_columns(answer.array_status(), answer.array_columns());
+  for (const pb::ContextState& state : answer.contexts()) {
+    for (const auto& [id, handles] : handles_) {
+      const Client& client = timeline_[handles.client];
+      const auto context = handles.contexts.find(state.handle());
+      if (client.pid != state.pid() || client.closed_ns != 0 || context == handles.contexts.end()) continue;
+      query.counters.push_back({context->second, state.submissions(), state.completions()});
+      if (state.context_pc() == 0 && state.fatal_type() == 0) continue;
+      timeline_.health.push_back({time_ns, context->second, state.op_index(), state.fatal_type(),
+                                  state.exception_type(), state.exception_pc(), std::nullopt});
+    }
+  }
+}
+
+}  // namespace xdna

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <set>
+
+#include "capture/writer.h"
+#include "timeline/driver_events.h"
+
+namespace xdna {
+
+/// Builds a timeline one event at a time, so that the recorder can watch the same thing that `diagnose` reads.
+class TimelineBuilder : public EventSink {
+ public:
+  TimelineBuilder(const pb::Header& header, Timeline& timeline);
+  void add(uint64_t time_ns, const pb::Event& event) override;
+
+ private:
+  /// What a client's handles mean just now. The driver reuses them.
+  struct Handles {
+    ClientId client{};
+    std::map<uint32_t, ContextId> contexts, syncobjs;
+    std::map<uint32_t, size_t> buffers;
+    std::map<uint64_t, size_t> map_offsets;
+    /// Syncobjs that it made itself and has kept to itself.
+    std::set<uint32_t> private_syncobjs;
+  };
+
+  Handles& handles_of(uint32_t client, uint32_t pid, uint64_t time_ns);
+  ContextId context_of(Handles& handles, uint32_t handle);
+  void open_client(uint64_t time_ns, const pb::ClientOpened& opened);
+  void close_client(uint64_t time_ns, uint32_t client);
+  void begin_call(uint64_t time_ns, uint32_t tid, const pb::Call& call);
+  uint32_t add_job(uint64_t time_ns, uint32_t tid, ContextId context, const pb::Submit& submit);
+  uint32_t add_wait(Handles& handles, const pb::Call& call);
+  void end_call(uint64_t time_ns, uint32_t tid, const pb::Return& returned);
+  void end_wait(const Call& call, const Wait& wait, const pb::Return& returned);
+  void apply_result(const Call& call, const pb::Return& returned);
+  void describe_buffer(Handles& handles, uint32_t handle, const pb::Buffer& described);
+  void add_late_stream(uint64_t time_ns, const pb::LateStream& late);
+  void answer_query(uint64_t time_ns, const pb::QueryAnswered& answer);
+
+  Timeline& timeline_;
+  DriverEvents driver_;
+  std::map<uint32_t, Handles> handles_;  // by the capture's client id
+  std::map<std::vector<uint64_t>, uint32_t> address_lists_{{{}, 0}};
+  std::set<uint32_t> recorder_pids_;
+  uint64_t last_tick_ns_;
+};
+
+}  // namespace xdna

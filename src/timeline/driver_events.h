@@ -1,0 +1,51 @@
+#pragma once
+
+#include "capture/capture.pb.h"
+#include "timeline/timeline.h"
+
+namespace xdna {
+
+/// Joins the driver's own events (markers, mailbox messages, timeouts, log lines) to the jobs that they concern.
+class DriverEvents {
+ public:
+  explicit DriverEvents(Timeline& timeline) : timeline_(timeline) {}
+
+  /// The driver has accepted a job. Its markers may have come first.
+  void accept(JobId job, uint32_t queue);
+  void forget_context(ContextId context);
+  /// A wait for the job returned, so it and all before it are over.
+  void note_finished(JobId job);
+
+  void add(uint64_t time_ns, uint32_t tid, const pb::Marker& marker);
+  void add(uint64_t time_ns, uint32_t tid, const pb::Mailbox& mailbox);
+  void add(uint64_t time_ns, uint32_t tid, const pb::Timeout& timeout);
+  void add(uint64_t time_ns, const pb::Log& log);
+  void add_command_error(uint32_t tid, uint32_t state);
+
+ private:
+  using JobKey = std::pair<uint32_t, uint64_t>;  // queue, seq
+
+  /// What a worker thread is in the middle of.
+  struct Worker {
+    std::optional<uint8_t> sent_on;
+    std::optional<JobKey> ended;
+    ErtState error = ErtState::Unknown;
+    std::optional<size_t> timeout;
+  };
+
+  [[nodiscard]] std::optional<JobId> find(JobKey key) const;
+  Progress& progress(JobKey key);
+  void end_job(uint64_t time_ns, Worker& worker, JobKey key, ErtState state);
+  void advance_context(JobId job);
+
+  Timeline& timeline_;
+  std::map<uint32_t, ContextId> contexts_;  // by queue
+  /// Jobs that we do not know yet, or never will because another process submitted them.
+  std::map<JobKey, Progress> unclaimed_;
+  std::map<uint32_t, Worker> workers_;
+  /// Messages of which one half has been seen, by channel and id.
+  std::map<std::pair<uint32_t, uint32_t>, size_t> open_messages_;
+  uint32_t last_queue_ = 0;
+};
+
+}  // namespace xdna

@@ -1,0 +1,97 @@
+#include "timeline/stalls.h"
+
+#include "formats/mailbox.h"
+
+namespace xdna {
+namespace {
+
+bool has_unfinished_jobs(const Timeline& timeline) {
+  return std::ranges::any_of(timeline.contexts, [](const Context& context) {
+    return context.first_unfinished < context.jobs.size() && context.destroyed_ns == 0;
+  });
+}
+
+}  // namespace
+
+bool is_idle(const Timeline& timeline) {
+  // The driver sends one management request at a time.
+  const Message* request = timeline.management.empty() ? nullptr : &timeline.messages[timeline.management.back()];
+  const bool asking = request != nullptr && request->answered_ns == 0 &&
+                      elapsed(request->sent_ns, timeline.recording.end_ns) < 2 * kManagementPatienceNs;
+  return timeline.open_calls.empty() && !asking && !has_unfinished_jobs(timeline);
+}
+
+uint64_t running_ns(const Timeline& timeline, const Job& job) {
+  if (job.end_implied) return 0;
+  return elapsed(timeline.started_ns(job), job.ended_ns != 0 ? job.ended_ns : timeline.recording.end_ns);
+}
+
+uint64_t duration_ns(const Timeline& timeline, const Call& call) {
+  return elapsed(call.begin_ns, call.end_ns != 0 ? call.end_ns : timeline.recording.end_ns);
+}
+
+std::vector<JobId> stalled_jobs(const Timeline& timeline) {
+  std::vector<JobId> stalled;
+  for (const Context& context : timeline.contexts) {
+    if (context.first_unfinished >= context.jobs.size()) continue;
+    const JobId id = context.jobs[context.first_unfinished];
+    if (is_hung(timeline, timeline[id])) stalled.push_back(id);
+  }
+  return stalled;
+}
+
+bool only_queued(const Timeline& timeline, const Job& job) {
+  const Job* before = timeline.previous(job);
+  return before != nullptr && before->ended_ns == 0 && !before->end_implied;
+}
+
+bool is_hung(const Timeline& timeline, const Job& job) {
+  if (job.timed_out) return true;
+  if (!job.seq || job.answered || job.state == ErtState::Completed) return false;
+  if (only_queued(timeline, job)) return false;
+  // A job that was cancelled before it ran gets no end marker; its context's end is its own.
+  const Context& context = timeline[job.context];
+  const uint64_t gone_ns = context.destroyed_ns != 0 ? context.destroyed_ns : timeline[context.client].closed_ns;
+  if (job.ended_ns == 0 && job.sent_ns == 0 && gone_ns != 0) {
+    return elapsed(timeline.started_ns(job), gone_ns) >= timeline.recording.stall_ns;
+  }
+  return running_ns(timeline, job) >= timeline.recording.stall_ns;
+}
+
+std::vector<size_t> stalled_calls(const Timeline& timeline) {
+  std::vector<size_t> stalled;
+  const bool device_busy = has_unfinished_jobs(timeline);
+  for (const auto& [tid, index] : timeline.open_calls) {
+    const Call& call = timeline.calls[index];
+    if (timeline[call.client].is_recorder || duration_ns(timeline, call) < timeline.recording.stall_ns) continue;
+    if (const Wait* wait = timeline.wait_of(call); wait != nullptr && wait->point_count > 0) {
+      const WaitPoint& point = timeline.wait_points[wait->first_point];
+      const auto job = point.job || !point.context ? point.job : timeline.find_job(*point.context, point.point);
+      // Waking takes a moment after the fence signals.
+      if (job && (timeline[*job].ended_ns == 0 ||
+                  elapsed(timeline[*job].ended_ns, timeline.recording.end_ns) < timeline.recording.stall_ns)) {
+        continue;
+      }
+    } else if (device_busy) {
+      continue;
+    }
+    stalled.push_back(index);
+  }
+  return stalled;
+}
+
+std::vector<const Message*> unanswered_requests(const Timeline& timeline) {
+  std::vector<const Message*> unanswered;
+  for (const size_t index : timeline.management) {
+    const Message& message = timeline.messages[index];
+    // One asynchronous-event request a column stays pending by design.
+    if (message.answered_ns != 0 || message.opcode == mailbox::kAsyncEvent) continue;
+    const uint64_t deadline_ns = message.sent_ns + kManagementPatienceNs;
+    if (deadline_ns <= timeline.recording.end_ns && !timeline.lost_between(message.sent_ns, deadline_ns)) {
+      unanswered.push_back(&message);
+    }
+  }
+  return unanswered;
+}
+
+}  // namespace xdna

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "timeline/timeline.h"
+
+// What has been waiting for too long. The recorder's watchdog and the diagnosis share these definitions.
+namespace xdna {
+
+/// The driver gives up on a management request after 5 s.
+constexpr uint64_t kManagementPatienceNs = 4500 * kMillisecond;
+
+/// How long the job had the device: until it ended, or until the end of the capture.
+uint64_t running_ns(const Timeline& timeline, const Job& job);
+uint64_t duration_ns(const Timeline& timeline, const Call& call);
+
+/// Whether no ioctl, job or management request is under way.
+bool is_idle(const Timeline& timeline);
+
+/// Each context's oldest unfinished job, where it has run past the stall threshold.
+std::vector<JobId> stalled_jobs(const Timeline& timeline);
+
+/// Whether the job is still behind an unfinished one.
+bool only_queued(const Timeline& timeline, const Job& job);
+
+/// Whether the job timed out, or stalled and never got the firmware's answer.
+bool is_hung(const Timeline& timeline, const Job& job);
+
+/// The traced program's ioctls that have blocked past the threshold with no unfinished job to explain it.
+std::vector<size_t> stalled_calls(const Timeline& timeline);
+
+/// Management requests that the firmware left unanswered for as long as the driver waits.
+std::vector<const Message*> unanswered_requests(const Timeline& timeline);
+
+}  // namespace xdna

@@ -1,0 +1,90 @@
+#include "timeline/timeline.h"
+
+#include <numeric>
+
+#include "capture/container.h"
+#include "formats/ioctl.h"
+#include "formats/pdi.h"
+
+namespace xdna {
+
+const Buffer* Client::buffer_at(uint64_t address, uint64_t time_ns) const {
+  for (auto entry = std::make_reverse_iterator(by_address.upper_bound(address));
+       entry != by_address.rend() && address - entry->first < largest_buffer; ++entry) {
+    const Buffer& buffer = buffers[entry->second];
+    const bool alive = buffer.created_ns <= time_ns && (buffer.closed_ns == 0 || time_ns < buffer.closed_ns);
+    if (alive && address - entry->first < buffer.bytes) return &buffer;
+  }
+  return nullptr;
+}
+
+bool Recording::has_probe(std::string_view name) const { return std::ranges::find(probes, name) != probes.end(); }
+
+Result<Bytes> Timeline::blob(BlobId id) const {
+  const auto found = compressed_blobs.find(id);
+  if (found == compressed_blobs.end()) return fail("it is not in the capture");
+  return decompress(found->second, kMaxPdiBytes);
+}
+
+std::optional<JobId> Timeline::find_job(ContextId context, uint64_t seq) const {
+  const std::vector<JobId>& list = (*this)[context].jobs;
+  if (list.empty()) return std::nullopt;
+  // Sequence numbers have no holes unless events were lost.
+  if (seq < list.size() && (*this)[list[seq]].seq == seq) return list[seq];
+  const auto found = std::ranges::lower_bound(list, std::optional(seq), {}, [&](JobId id) { return (*this)[id].seq; });
+  return found != list.end() && (*this)[*found].seq == seq ? std::optional(*found) : std::nullopt;
+}
+
+const Job* Timeline::previous(const Job& job) const {
+  const auto id = job.seq.value_or(0) > 0 ? find_job(job.context, job.seq.value_or(0) - 1) : std::nullopt;
+  return id ? &(*this)[*id] : nullptr;
+}
+
+uint64_t Timeline::started_ns(const Job& job) const {
+  const Job* before = previous(job);
+  const uint64_t start = std::max({job.submitted_ns, job.sent_ns, before != nullptr ? before->ended_ns : 0});
+  return job.ended_ns != 0 ? std::min(start, job.ended_ns) : start;
+}
+
+bool Timeline::lost_between(uint64_t from_ns, uint64_t to_ns) const {
+  return std::ranges::any_of(gaps, [&](const Gap& gap) { return gap.from_ns <= to_ns && gap.to_ns >= from_ns; });
+}
+
+uint64_t Timeline::lost_events() const {
+  return std::accumulate(gaps.begin(), gaps.end(), uint64_t{0},
+                         [](uint64_t sum, const Gap& gap) { return sum + gap.events; });
+}
+
+const Wait* Timeline::wait_of(const Call& call) const {
+  return call.detail && call.number != XDNA_IOCTL_EXEC_CMD ? &waits[*call.detail] : nullptr;
+}
+
+std::string ioctl_name(uint32_t number) {
+  switch (number) {
+    case XDNA_IOCTL_GEM_CLOSE: return "GEM_CLOSE";
+    case XDNA_IOCTL_CREATE_HWCTX: return "CREATE_HWCTX";
+    case XDNA_IOCTL_DESTROY_HWCTX: return "DESTROY_HWCTX";
+    case XDNA_IOCTL_CONFIG_HWCTX: return "CONFIG_HWCTX";
+    case XDNA_IOCTL_CREATE_BO: return "CREATE_BO";
+    case XDNA_IOCTL_GET_BO_INFO: return "GET_BO_INFO";
+    case XDNA_IOCTL_SYNC_BO: return "SYNC_BO";
+    case XDNA_IOCTL_EXEC_CMD: return "EXEC_CMD";
+    case XDNA_IOCTL_GET_INFO: return "GET_INFO";
+    case XDNA_IOCTL_SET_STATE: return "SET_STATE";
+    case XDNA_IOCTL_WAIT_CMD: return "WAIT_CMD";
+    case XDNA_IOCTL_GET_ARRAY: return "GET_ARRAY";
+    case XDNA_IOCTL_SYNCOBJ_CREATE: return "SYNCOBJ_CREATE";
+    case XDNA_IOCTL_SYNCOBJ_DESTROY: return "SYNCOBJ_DESTROY";
+    case XDNA_IOCTL_SYNCOBJ_EXPORT: return "SYNCOBJ_HANDLE_TO_FD";
+    case XDNA_IOCTL_SYNCOBJ_IMPORT: return "SYNCOBJ_FD_TO_HANDLE";
+    case XDNA_IOCTL_SYNCOBJ_WAIT: return "SYNCOBJ_WAIT";
+    case XDNA_IOCTL_SYNCOBJ_SIGNAL: return "SYNCOBJ_SIGNAL";
+    case XDNA_IOCTL_SYNCOBJ_TIMELINE_WAIT: return "SYNCOBJ_TIMELINE_WAIT";
+    case XDNA_IOCTL_SYNCOBJ_QUERY: return "SYNCOBJ_QUERY";
+    case XDNA_IOCTL_SYNCOBJ_TRANSFER: return "SYNCOBJ_TRANSFER";
+    case XDNA_IOCTL_SYNCOBJ_TIMELINE_SIGNAL: return "SYNCOBJ_TIMELINE_SIGNAL";
+    default: return fmt::format("ioctl {:#x}", number);
+  }
+}
+
+}  // namespace xdna

@@ -1,0 +1,239 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "formats/ert.h"
+
+// What a capture says happened, in terms that no longer depend on the driver's generation.
+// Times are boot-time nanoseconds, and 0 means that it was not seen. Text is already printable.
+namespace xdna {
+
+/// Indices into the timeline's lists.
+enum class ClientId : uint32_t {};
+enum class ContextId : uint32_t {};
+enum class JobId : uint32_t {};
+/// 0 is no blob.
+enum class BlobId : uint32_t {};
+
+struct Buffer {
+  uint32_t handle = 0, type = 0;
+  uint64_t bytes = 0;
+  uint64_t address = 0, device_address = 0;
+  uint64_t created_ns = 0, closed_ns = 0;
+};
+
+/// One open file of the device.
+struct Client {
+  uint32_t id = 0, pid = 0, minor = 0;
+  std::string name;
+  uint64_t opened_ns = 0, closed_ns = 0;
+  /// The recorder's own query, which is no part of the traced program.
+  bool is_recorder = false;
+  std::vector<Buffer> buffers;
+  /// Indices into `buffers`, by every address at which a stream could name them.
+  std::multimap<uint64_t, size_t> by_address;
+  uint64_t largest_buffer = 0;
+
+  [[nodiscard]] const Buffer* buffer_at(uint64_t address, uint64_t time_ns) const;
+};
+
+struct Context {
+  ClientId client{};
+  uint32_t handle = 0, syncobj = 0, tiles = 0;
+  uint64_t created_ns = 0, destroyed_ns = 0;
+  std::vector<BlobId> pdis;  // by compute unit
+  /// Those that the driver accepted, in order of seq.
+  std::vector<JobId> jobs;
+  size_t first_unfinished = 0;  // in `jobs`
+};
+
+/// One run of a stream: a job has one, or a chain of them.
+struct Command {
+  uint32_t stream_address = 0, stream_bytes = 0;
+  BlobId stream{};
+  uint32_t addresses = 0;  // into Timeline::address_lists
+  ErtOpcode opcode{};
+  uint8_t cu_index = 0;
+  bool packet_read = false;
+};
+
+/// How far the driver got with a job.
+struct Progress {
+  uint64_t run_ns = 0, sent_ns = 0, ended_ns = 0;
+  ErtState state = ErtState::Unknown;
+  uint8_t channel = 0;
+  bool reached_mailbox = false;
+  /// The firmware's response ended it, not a reset or a teardown.
+  bool answered = false;
+  bool timed_out = false;
+  /// Another context ran, or contexts were rebuilt, since the job before it.
+  bool after_switch = false;
+};
+
+struct Job : Progress {
+  ContextId context{};
+  uint32_t tid = 0;
+  std::optional<uint64_t> seq;  // empty until the driver accepts it
+  uint64_t submitted_ns = 0;
+  int32_t result = 0;
+  uint32_t first_command = 0, command_count = 0;
+  bool is_chain = false;
+  /// It has no end marker, yet a wait for it returned or a later job ended.
+  bool end_implied = false;
+};
+
+struct LateStream {
+  BlobId blob{};
+  uint64_t read_ns = 0;
+  bool in_wait = false;
+};
+
+struct WaitPoint {
+  uint32_t syncobj = 0;
+  uint64_t point = 0;
+  std::optional<ContextId> context;  // that owns the syncobj
+  std::optional<JobId> job;          // behind the point when the wait began
+  /// The syncobj was exported, imported or signalled from the CPU, or its origin was not seen.
+  bool other_signallers = false;
+};
+
+struct Wait {
+  uint32_t first_point = 0, point_count = 0;
+  std::optional<int64_t> timeout_ns;
+  bool needs_all = false;
+  /// It waits for the point to be submitted, not for it to finish.
+  bool only_submitted = false;
+  bool partial = false;
+};
+
+/// One ioctl.
+struct Call {
+  uint64_t begin_ns = 0, end_ns = 0;
+  ClientId client{};
+  uint32_t pid = 0, tid = 0;
+  int32_t result = 0;
+  uint32_t handle = 0;
+  uint8_t number = 0;
+  /// The job of a submission, or the index of a wait.
+  std::optional<uint32_t> detail;
+};
+
+struct Message {
+  uint64_t sent_ns = 0, answered_ns = 0;
+  uint32_t opcode = 0;
+  uint8_t channel = 0;
+  /// User space asked for it, through a query ioctl.
+  bool is_query = false;
+};
+
+struct Interrupt {
+  uint64_t time_ns = 0;
+  uint32_t irq = 0;
+};
+
+/// A run of the driver's timeout handler.
+struct Timeout {
+  uint64_t begin_ns = 0, end_ns = 0;
+  bool reset = false;
+  std::optional<JobId> job;
+};
+
+/// The firmware's report on a context, from the kernel log or from a query.
+struct Health {
+  uint64_t time_ns = 0;
+  std::optional<ContextId> context;  // the log does not say
+  uint32_t op_index = 0, fatal_type = 0, exception_type = 0, exception_pc = 0;
+  std::optional<uint32_t> sub_command;
+};
+
+struct Query {
+  struct Counters {
+    ContextId context{};
+    uint64_t submissions = 0, completions = 0;
+  };
+  uint64_t begin_ns = 0, end_ns = 0;
+  int32_t result = 0;
+  std::vector<Counters> counters;
+  /// For all columns, those not in use being zero; empty if it was not asked for or not given.
+  Bytes array_status;
+};
+
+struct LogLine {
+  uint64_t time_ns = 0;
+  std::string text;
+};
+
+struct Gap {
+  uint64_t from_ns = 0, to_ns = 0, events = 0;
+};
+
+struct Recording {
+  std::string program, kernel, device, firmware;
+  std::vector<std::string> probes;
+  bool virtual_npu = false;
+  std::optional<uint32_t> timeout_ms;
+  uint64_t stall_ns = kSecond;
+  uint64_t start_ns = 0, start_realtime_ns = 0;
+  /// Everything up to this time is in the capture.
+  uint64_t end_ns = 0;
+  bool closed = false;
+  std::string damage;
+  uint64_t events = 0, lost_log_lines = 0;
+
+  [[nodiscard]] bool has_probe(std::string_view name) const;
+};
+
+struct Timeline {
+  Recording recording;
+  std::vector<Client> clients;
+  std::vector<Context> contexts;
+  std::deque<Job> jobs;
+  std::deque<Command> commands;
+  std::vector<std::vector<uint64_t>> address_lists{{}};
+  std::map<std::pair<JobId, uint32_t>, LateStream> late_streams;
+  std::deque<Call> calls;
+  std::map<uint32_t, size_t> open_calls;  // by tid
+  std::deque<Wait> waits;
+  std::deque<WaitPoint> wait_points;
+  std::deque<Message> messages;
+  std::vector<size_t> management;  // indices into `messages`
+  std::deque<Interrupt> interrupts;
+  std::vector<Timeout> timeouts;
+  std::vector<Health> health;
+  std::vector<Query> queries;
+  std::vector<LogLine> log;
+  std::vector<Gap> gaps;
+  std::map<BlobId, Bytes> compressed_blobs;
+
+  Client& operator[](ClientId id) { return clients[static_cast<size_t>(id)]; }
+  Context& operator[](ContextId id) { return contexts[static_cast<size_t>(id)]; }
+  Job& operator[](JobId id) { return jobs[static_cast<size_t>(id)]; }
+  const Client& operator[](ClientId id) const { return clients[static_cast<size_t>(id)]; }
+  const Context& operator[](ContextId id) const { return contexts[static_cast<size_t>(id)]; }
+  const Job& operator[](JobId id) const { return jobs[static_cast<size_t>(id)]; }
+
+  [[nodiscard]] Result<Bytes> blob(BlobId id) const;
+  [[nodiscard]] std::optional<JobId> find_job(ContextId context, uint64_t seq) const;
+  /// The job before it in its context.
+  [[nodiscard]] const Job* previous(const Job& job) const;
+  /// When the device could first have worked on it.
+  [[nodiscard]] uint64_t started_ns(const Job& job) const;
+  [[nodiscard]] bool lost_between(uint64_t from_ns, uint64_t to_ns) const;
+  [[nodiscard]] uint64_t lost_events() const;
+  /// The wait that a call makes, if it is one.
+  [[nodiscard]] const Wait* wait_of(const Call& call) const;
+};
+
+/// Submissions are numbered from 1 across the whole capture.
+constexpr uint32_t number_of(JobId id) { return static_cast<uint32_t>(id) + 1; }
+
+/// "EXEC_CMD".
+std::string ioctl_name(uint32_t number);
+
+}  // namespace xdna

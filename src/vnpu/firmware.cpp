@@ -1,0 +1,158 @@
+#include "vnpu/firmware.h"
+
+#include "formats/array_status.h"
+#include "formats/mailbox.h"
+
+namespace xdna {
+namespace {
+
+using namespace mailbox;
+
+constexpr uint32_t kSuccess = 0, kNoResources = 0x2000003, kInvalidParameter = 0x2000004, kBadInstruction = 0x3000002;
+
+/// Each answer starts with a status, and must have exactly the size that the driver expects.
+Bytes fixed_answer(uint32_t opcode) {
+  const auto pair = [](uint32_t low, uint32_t high) { return low | high << 16; };
+  switch (opcode) {
+    case kFirmwareVersion: return pack_words({kSuccess, 1, 1, 2, 65});
+    case kArrayVersion: return pack_words({kSuccess, pair(1, 1)});
+    case kRevision: return pack_words({kSuccess, 5 /* Strix Halo */, 0});
+    case kTelemetry: return pack_words({0, 0, 0, kSuccess});
+    case kGetRuntimeConfig: return pack_words({kSuccess, 0, 0});
+    case kTileInfo:
+      // Version; columns and rows; then for cores, memory tiles and shims in turn: rows, first row, DMA
+      // channels, locks and event registers.
+      return pack_words({kSuccess, kStatusColumnBytes, pair(1, 1), pair(kColumns, kRows), pair(4, 1), pair(1, 2),
+                         pair(1, 0), pair(2, 6), pair(2, 16), pair(64, 16), pair(4, 6), pair(4, 0)});
+    default: return pack_words({kSuccess});
+  }
+}
+
+}  // namespace
+
+Result<> Firmware::run() {
+  using enum Board::Request::Kind;
+  while (true) {
+    std::optional<Clock::time_point> deadline;
+    for (auto& [id, context] : contexts_) {
+      work(context);
+      if (context.resume_at && !dead_)
+        deadline = std::min(*context.resume_at, deadline.value_or(Clock::time_point::max()));
+    }
+    auto request = board_.next_request(deadline);
+    if (!request) continue;
+    if (request->kind == Stop) return {};
+    if (request->kind == Control) {
+      if (const auto armed = faults_.arm(request->body); !armed)
+        fmt::print(stderr, "vnpu: {}\n", armed.error().message);
+    } else if (request->kind == Boot) {
+      TRY(memory_.find_root_table());
+      contexts_.clear();
+      dead_ = false;
+    } else if (request->channel == Board::kManagement) {
+      manage(*request);
+    } else if (const auto context = contexts_.find(request->channel); context != contexts_.end()) {
+      context->second.queue.push_back(std::move(*request));
+    }
+  }
+}
+
+void Firmware::manage(const Board::Request& request) {
+  const uint32_t opcode = request.opcode;
+  if (dead_ || opcode == kAsyncEvent || (is_query(opcode) && faults_.ignore_queries)) return;
+  const ByteView body = request.body;
+  if (opcode == kCreateContext) return board_.respond(request, create_context(body));
+  if (opcode == kHealth) return board_.respond(request, report_health(body));
+  if (opcode == kArrayStatus) return board_.respond(request, report_array_status(body));
+  if (const auto context = contexts_.find(u32(body, 0)); context != contexts_.end()) {
+    if (opcode == kMapHeap || opcode == kAddHeap) context->second.partition.add_heap(u64(body, 4), u64(body, 12));
+    if (opcode == kDestroyContext) contexts_.erase(context);
+  }
+  board_.respond(request, fixed_answer(opcode));
+}
+
+Bytes Firmware::create_context(ByteView body) {
+  uint32_t id = 0;
+  while (contexts_.contains(id)) ++id;
+  Bytes answer = pack_words({kNoResources});
+  if (id < Board::kManagement) {
+    contexts_.emplace(id, Context{Partition(memory_, u16(body, 10))});
+    answer =
+        pack_words({kSuccess, id, id | 1U << 16 /* its vector, and one pair of rings */}) + board_.open_channel(id);
+  }
+  answer.resize(76);
+  return answer;
+}
+
+Bytes Firmware::report_health(ByteView body) {
+  constexpr uint32_t kReportBytes = 560, kContextPc = 0x28B060AD;  // the counter in reports from the field
+  const auto found = contexts_.find(u32(body, 0));
+  Bytes answer = pack_words({found != contexts_.end() ? kSuccess : kInvalidParameter});
+  answer.resize(36);
+  if (found == contexts_.end()) return answer;
+  const Partition::Execution stuck = found->second.stuck.value_or(Partition::Execution{});
+  const uint32_t op = faults_.exact_op_index ? stuck.op.value_or(kNoOpIndex) : kNoOpIndex;
+  Bytes report =
+      pack_words({0x10001, kReportBytes, found->first, kNoOpIndex, op, kContextPc, found->second.fatal_type});
+  store<uint32_t>(report, kReportBytes - 4, stuck.command);
+  memory_.write_physical(u64(body, 8), slice(report, 0, u32(body, 4)));
+  return answer;
+}
+
+Bytes Firmware::report_array_status(ByteView body) {
+  // Contexts share the array in time, so it shows the one that ran last.
+  const auto context = contexts_.find(last_context_);
+  const Bytes all =
+      context != contexts_.end() ? context->second.partition.array_status() : Partition(memory_, 0).array_status();
+  Bytes dump;
+  for (uint32_t column = 0; column < kColumns; ++column) {
+    if (bit(u32(body, 16), column)) dump += slice(all, uint64_t{column} * kStatusColumnBytes, kStatusColumnBytes);
+  }
+  dump.resize(std::min<size_t>(dump.size(), u32(body, 8)));
+  memory_.write_physical(u64(body, 0), dump);
+  return pack_words({kSuccess, low_word(dump.size())});
+}
+
+void Firmware::work(Context& context) {
+  while (!dead_ && !context.stuck && !context.queue.empty()) {
+    const Board::Request& request = context.queue.front();
+    if (!executes(request.opcode)) {
+      if (request.opcode == kConfigureCu) context.partition.configure(request.body);
+      board_.respond(request, pack_words({kSuccess}));
+    } else if (context.resume_at) {
+      if (Clock::now() < *context.resume_at) return;
+      context.resume_at.reset();
+      execute(context, request, std::nullopt);
+    } else if (const auto fault = faults_.next_submission(); fault && fault->kind == FaultKind::SlowCommand) {
+      context.resume_at = Clock::now() + std::chrono::milliseconds(fault->delay_ms);
+      return;
+    } else {
+      execute(context, request, fault ? std::optional(fault->kind) : std::nullopt);
+    }
+    context.queue.pop_front();
+  }
+}
+
+void Firmware::execute(Context& context, const Board::Request& request, std::optional<FaultKind> fault) {
+  using End = Partition::Execution::End;
+  last_context_ = request.channel;
+  dead_ = fault == FaultKind::DeadFirmware;
+  faults_.ignore_queries |= fault == FaultKind::QueriesIgnored;
+  context.fatal_type = fault == FaultKind::FatalError ? 1 : 0;
+  Partition::Execution execution{End::Stuck, 0, {}};
+  if (fault == FaultKind::FailedCommand) {
+    execution.end = End::Rejected;
+  } else if (!dead_ && fault != FaultKind::StuckContext && fault != FaultKind::FatalError) {
+    execution = context.partition.execute(request.opcode, request.body);
+  }
+  if (execution.end == End::Stuck) {
+    context.stuck = execution;
+    return;
+  }
+  const uint32_t status = execution.end == End::Completed ? kSuccess : kBadInstruction;
+  const bool chained = request.opcode != kExecuteCu && request.opcode != kExecuteDpu;
+  board_.respond(request, chained ? pack_words({status, execution.command, status}) : pack_words({status}),
+                 fault != FaultKind::LostInterrupt);
+}
+
+}  // namespace xdna

@@ -1,0 +1,128 @@
+#include "vnpu/partition.h"
+
+#include "array/explain.h"
+#include "formats/ert.h"
+#include "formats/ioctl.h"
+#include "formats/mailbox.h"
+
+namespace xdna {
+namespace {
+
+class ProcessBuffers : public HostMemory {
+ public:
+  ProcessBuffers(GuestMemory& memory, uint32_t pasid, std::map<uint32_t, uint64_t> addresses)
+      : memory_(memory), pasid_(pasid), addresses_(std::move(addresses)) {}
+
+  bool read(uint32_t argument, uint64_t offset, std::span<char> data) override {
+    return memory_.read(pasid_, addresses_[argument] + offset, data);
+  }
+  bool write(uint32_t argument, uint64_t offset, ByteView data) override {
+    return memory_.write(pasid_, addresses_[argument] + offset, data);
+  }
+
+ private:
+  GuestMemory& memory_;
+  uint32_t pasid_;
+  std::map<uint32_t, uint64_t> addresses_;
+};
+
+}  // namespace
+
+Bytes Partition::read_heap(uint64_t address, uint64_t size) {
+  Bytes data;
+  uint64_t offset = address - XDNA_HEAP_BASE;
+  for (const HeapChunk& chunk : heap_) {
+    const uint64_t skipped = std::min(offset, chunk.bytes);
+    Bytes piece(std::min(size - data.size(), chunk.bytes - skipped), '\0');
+    if (!memory_.read(pasid_, chunk.address + skipped, piece)) break;
+    data += piece;
+    offset -= skipped;
+  }
+  return data;
+}
+
+void Partition::configure(ByteView body) {
+  constexpr unsigned kAddressShift = 15;
+  designs_.clear();
+  for (uint32_t unit = 0; unit < std::min(u32(body, 0), 32U); ++unit) {
+    designs_.push_back(uint64_t{bits(u32(body, 4 + 4 * unit), 16, 0)} << kAddressShift);
+  }
+  model_.reset();
+}
+
+bool Partition::load_design(uint32_t unit) {
+  if (model_ && unit == loaded_unit_) return true;
+  if (unit >= designs_.size()) return false;
+  // The message gives no length, so read more for as long as the image is cut short.
+  for (uint64_t size = 64 * kKiB; size <= kMaxPdiBytes; size *= 4) {
+    const Bytes image = read_heap(designs_[unit], size);
+    const auto design = parse_pdi(image);
+    if (!design) continue;
+    model_.emplace(*design, kMostBuffering);
+    if (!model_->state().has_cores()) model_.emplace(*design, kLikelyBuffering);
+    loaded_unit_ = unit;
+    unmodelled_ = false;
+    return true;
+  }
+  return false;
+}
+
+std::vector<Partition::Run> Partition::runs_in(uint32_t opcode, ByteView body) {
+  const auto with_arguments = [](uint32_t unit, ByteView arguments) {
+    ErtPacket packet;
+    read_kernel_arguments(arguments, packet);
+    return Run{unit, packet.stream_address, packet.buffer_addresses};
+  };
+  if (opcode == mailbox::kExecuteCu) return {with_arguments(u32(body, 0), slice(body, 4))};
+  if (opcode == mailbox::kExecuteDpu) return {{u32(body, 16), u64(body, 0), {}}};
+
+  const ByteView request = slice(body, opcode == mailbox::kChainNpu ? 8 : 0);
+  const Bytes slots = read_heap(u64(request, 0), std::min<uint64_t>(u32(request, 8), 4 * kKiB));
+  // Each slot ends in a compute unit, a count of argument words, and those words.
+  const size_t unit_at = opcode == mailbox::kChainCu ? 0 : (opcode == mailbox::kChainDpu ? 16 : 44);
+  std::vector<Run> runs;
+  for (ByteView slot = slots; !slot.empty() && runs.size() < u32(request, 12);) {
+    constexpr uint32_t kNonElf = 1;
+    const ByteView arguments = slice(slot, unit_at + 8, uint64_t{4} * u32(slot, unit_at + 4));
+    const bool patched = opcode == mailbox::kChainDpu || (opcode == mailbox::kChainNpu && u32(slot, 0) != kNonElf);
+    runs.push_back(patched ? Run{u32(slot, unit_at), u64(slot, opcode == mailbox::kChainNpu ? 4 : 0), {}}
+                           : with_arguments(u32(slot, unit_at), arguments));
+    slot = slice(slot, unit_at + 8 + arguments.size());
+  }
+  return runs;
+}
+
+Partition::Execution Partition::run(const Run& run) {
+  using enum Execution::End;
+  const uint32_t size = u32(read_heap(run.stream_address, 16), 12);
+  const Bytes bytes = read_heap(run.stream_address, std::min<uint64_t>(size, kMaxStreamBytes));
+  const auto stream = parse_txn(bytes);
+  if (!stream || !load_design(run.unit) || !model_) return {Rejected, 0, {}};
+  if (unmodelled_) return {};
+
+  std::map<uint32_t, uint64_t> addresses = run.buffers ? std::map<uint32_t, uint64_t>{} : patched_arguments(*stream);
+  for (uint32_t i = 0; run.buffers && i < run.buffers->size(); ++i) addresses[i] = (*run.buffers)[i];
+  ProcessBuffers buffers(memory_, pasid_, std::move(addresses));
+
+  // We cannot run a core's program, so with one we count bytes, and hang only where that is proved.
+  const bool has_cores = model_->state().has_cores();
+  const RunResult result = model_->run(*stream, {}, has_cores ? nullptr : &buffers);
+  if (result.stall && (!has_cores || result.stall->doubt.empty())) return {Stuck, 0, low_word(result.stall->op)};
+  const bool lost_track = result.stall || !result.not_analysed.empty();
+  unmodelled_ = lost_track && has_cores;
+  return {lost_track && !has_cores ? Rejected : Completed, 0, {}};
+}
+
+Partition::Execution Partition::execute(uint32_t opcode, ByteView body) {
+  const std::vector<Run> runs = runs_in(opcode, body);
+  for (uint32_t i = 0; i < runs.size(); ++i) {
+    Execution execution = run(runs[i]);
+    execution.command = i;
+    if (execution.end != Execution::End::Completed) return execution;
+  }
+  return {runs.empty() ? Execution::End::Rejected : Execution::End::Completed, 0, {}};
+}
+
+Bytes Partition::array_status() const { return status_dump(model_ ? model_->state() : ArrayState()); }
+
+}  // namespace xdna

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "array/model.h"
+#include "vnpu/guest_memory.h"
+
+namespace xdna {
+
+/// The array as one context has it: its heap, its designs, and the commands that run on them.
+class Partition {
+ public:
+  struct Execution {
+    enum class End : uint8_t { Completed, Stuck, Rejected };
+    End end = End::Completed;
+    uint32_t command = 0;  // of a chain, unless it completed
+    std::optional<uint32_t> op;
+  };
+
+  Partition(GuestMemory& memory, uint32_t pasid) : memory_(memory), pasid_(pasid) {}
+
+  void add_heap(uint64_t address, uint64_t bytes) { heap_.push_back({address, bytes}); }
+  /// Takes the body of a "load design" message.
+  void configure(ByteView body);
+  /// Runs the commands of any of the execute messages.
+  Execution execute(uint32_t opcode, ByteView body);
+  [[nodiscard]] Bytes array_status() const;
+
+ private:
+  struct Run {
+    uint32_t unit = 0;
+    uint64_t stream_address = 0;
+    /// Absent where XRT has patched the addresses into the stream.
+    std::optional<std::vector<uint64_t>> buffers;
+  };
+  struct HeapChunk {
+    uint64_t address, bytes;
+  };
+
+  /// As much of a range of the device's heap window as is mapped.
+  Bytes read_heap(uint64_t address, uint64_t size);
+  std::vector<Run> runs_in(uint32_t opcode, ByteView body);
+  bool load_design(uint32_t unit);
+  Execution run(const Run& run);
+
+  GuestMemory& memory_;
+  uint32_t pasid_;
+  std::vector<HeapChunk> heap_;
+  std::vector<uint64_t> designs_;  // the address of each compute unit's PDI
+  std::optional<ArrayModel> model_;
+  uint32_t loaded_unit_ = 0;
+  /// The design has cores, and the model has lost track of it.
+  bool unmodelled_ = false;
+};
+
+}  // namespace xdna
