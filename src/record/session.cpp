@@ -96,7 +96,8 @@ class Session {
   }
 
   void take_signal() {
-    const auto signal = load<signalfd_siginfo>(read_up_to(signals_.get(), sizeof(signalfd_siginfo)).value_or(""));
+    signalfd_siginfo signal{};
+ if (read(signals_.get(), &signal, sizeof signal) != sizeof signal) return;
     const int number = static_cast<int>(signal.ssi_signo);
     if (number == SIGCHLD) {
       int status = 0;
