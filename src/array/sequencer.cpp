@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "array/explain.h"
 #include "array/links.h"
 #include "array/model.h"
@@ -181,9 +183,10 @@ class Sequencer {
   }
 
   bool has_queue_room(Channel& channel, const Task& task) {
-    if (channel.tasks.size() < kMaxTasks) return true;
+    const bool polled = std::exchange(channel.polled, false);
+    if (channel.tasks.size() < kQueueDepth + (polled ? 1 : 0)) return true;
     if (!options_.loading) engine_.settle(channel);
-    const bool full = channel.tasks.size() >= kMaxTasks;
+    const bool full = channel.tasks.size() > kQueueDepth;
     note({full ? DefectKind::QueueOverflow : DefectKind::QueueHazard, op_, channel.id, task.first});
     if (full) channel.doubt = "a push onto its full queue was dropped";
     return !full;
@@ -271,6 +274,7 @@ class Sequencer {
     const auto met = [&] { return (status_word(channel) & op.mask) == (op.value & op.mask); };
     while (!met() && engine_.advance(channel)) {
     }
+    channel.polled = true;
     if (met()) return after_wait();
     stall(channel, false);
     if (!result_.stall) return;

@@ -10,8 +10,9 @@
 // The array's registers and progress: plain data that the model, its DMA engine and its explanations share.
 namespace xdna {
 
-/// One task runs while four wait. Hardware may count the running one among the four; we accuse only past five.
-constexpr size_t kMaxTasks = 5;
+/// The task queue is four deep. Whether the running task takes one of the four is not known, so a fifth
+/// is a hazard and only a sixth is dropped.
+constexpr size_t kQueueDepth = 4;
 
 struct Patch {
   uint32_t argument = 0;
@@ -53,6 +54,7 @@ struct Channel {
   std::vector<Task> tasks;
   uint32_t control = 0;
   uint32_t tokens = 0;
+  bool polled = false;  // the stream has looked at its status since the last push
 
   Phase phase = Phase::Fetch;
   uint8_t descriptor_id = 0;

@@ -25,13 +25,6 @@ Report stuck_job(const Case& facts, JobId id) {
   const Job& job = timeline[id];
   Report report{Verdict::Undetermined};
   report.onset_ns = timeline.started_ns(job);
-  if (job.ended_ns == 0 && timeline.lost_between(job.submitted_ns, timeline.recording.end_ns)) {
-    report.summary = fmt::format("the capture has no end for submission {}, but it lost events there", number_of(id));
-    report.submission = number_of(id);
-    report.candidates = {Verdict::NoHang, Verdict::DmaMismatch, Verdict::FirmwareHang, Verdict::UnsignalledFence};
-    report.next_step = "Record again with --streams=none, which makes the least data.";
-    return report;
-  }
   report.summary =
       fmt::format("submission {} {} {}, and the capture does not show why", number_of(id),
                   job.timed_out ? "timed out after" : "did not finish in", duration_text(running_ns(timeline, job)));
@@ -77,8 +70,19 @@ Report stuck_job(const Case& facts, JobId id) {
   return report;
 }
 
+Report lost_end(const Case& facts, JobId id) {
+  Report report{Verdict::Undetermined};
+  report.onset_ns = facts.timeline[id].submitted_ns;
+  report.submission = number_of(id);
+  report.summary = fmt::format("the capture has no end for submission {}, but it lost events there", number_of(id));
+  report.candidates = {Verdict::NoHang, Verdict::DmaMismatch, Verdict::FirmwareHang, Verdict::UnsignalledFence};
+  report.next_step = "Record again with --streams=none, which makes the least data.";
+  return report;
+}
+
 Report stuck_call(const Case& facts, const Call& call) {
-  Report report{Verdict::Undetermined, Confidence::Likely, true};
+  const bool return_may_be_lost = facts.timeline.lost_between(call.begin_ns, facts.timeline.recording.end_ns);
+  Report report{Verdict::Undetermined, Confidence::Likely, !return_may_be_lost};
   report.onset_ns = call.begin_ns;
   report.summary = fmt::format("thread {} of pid {} has been in {} for {}, with no stuck job to explain it", call.tid,
                                call.pid, ioctl_name(call.number), duration_text(duration_ns(facts.timeline, call)));
@@ -97,9 +101,15 @@ Report stuck_call(const Case& facts, const Call& call) {
 
 std::optional<Report> find_unexplained_hang(const Case& facts) {
   if (facts.hung) return stuck_job(facts, *facts.hung);
-  const std::vector<size_t> calls = stalled_calls(facts.timeline);
+  const Timeline& timeline = facts.timeline;
+  for (const Context& context : timeline.contexts) {
+    if (context.first_unfinished >= context.jobs.size()) continue;
+    const JobId id = context.jobs[context.first_unfinished];
+    if (end_may_be_lost(timeline, timeline[id])) return lost_end(facts, id);
+  }
+  const std::vector<size_t> calls = stalled_calls(timeline);
   if (calls.empty()) return std::nullopt;
-  return stuck_call(facts, facts.timeline.calls[*std::ranges::min_element(calls)]);
+  return stuck_call(facts, timeline.calls[*std::ranges::min_element(calls)]);
 }
 
 }  // namespace xdna

@@ -109,7 +109,7 @@ Result<size_t> read_transformed(ByteView body, uint32_t command_bytes, std::vect
 
 /// The length of the command zone, if the partition header carries the transform's marker.
 std::optional<uint32_t> transformed_command_bytes(ByteView header) {
-  constexpr uint32_t kMarkerAt = 0x54;
+  constexpr uint32_t kMarkerAt = 0x70;
   const uint32_t length = u32(header, kMarkerAt + 4);
   if (u32(header, kMarkerAt) != 1 || u32(header, kMarkerAt + 8) != (0x8866 | 0x100 | std::rotl(length, 16))) return {};
   return length;

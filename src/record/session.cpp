@@ -97,7 +97,7 @@ class Session {
 
   void take_signal() {
     signalfd_siginfo signal{};
- if (read(signals_.get(), &signal, sizeof signal) != sizeof signal) return;
+    if (read(signals_.get(), &signal, sizeof signal) != sizeof signal) return;
     const int number = static_cast<int>(signal.ssi_signo);
     if (number == SIGCHLD) {
       int status = 0;
@@ -203,7 +203,7 @@ Result<int> record_command(const RecordOptions& options, const Analyser& analyse
     notice(child.error().message);
     return kCannotRun;
   }
-  if (ftruncate(file.get(), 0) == 0) fchmod(file.get(), 0600);
+  if (ftruncate(file.get(), 0) == 0) fchmod(file.get(), 0600);  // not for a device or a pipe
 
   Recorder recorder(std::move(link), std::move(file), header);
   return Session(options, analyser, recorder, std::move(signals), *child).run();

@@ -45,10 +45,25 @@ bool only_queued(const Timeline& timeline, const Job& job) {
   return before != nullptr && before->ended_ns == 0 && !before->end_implied;
 }
 
+bool end_may_be_lost(const Timeline& timeline, const Job& job) {
+  if (!job.seq || job.answered || job.timed_out || job.end_implied) return false;
+  if (!timeline.lost_between(job.submitted_ns, job.ended_ns != 0 ? job.ended_ns : timeline.recording.end_ns))
+    return false;
+  // A wait for it that began after the last loss, and blocks, shows that it has not ended.
+  return std::ranges::none_of(timeline.open_calls, [&](const auto& open) {
+    const Call& call = timeline.calls[open.second];
+    const Wait* wait = timeline.wait_of(call);
+    if (wait == nullptr || wait->point_count != 1 || timeline.lost_between(call.begin_ns, timeline.recording.end_ns))
+      return false;
+    const auto awaited = timeline.wait_points[wait->first_point].job;
+    return awaited && &timeline[*awaited] == &job;
+  });
+}
+
 bool is_hung(const Timeline& timeline, const Job& job) {
   if (job.timed_out) return true;
   if (!job.seq || job.answered || job.state == ErtState::Completed) return false;
-  if (only_queued(timeline, job)) return false;
+  if (only_queued(timeline, job) || end_may_be_lost(timeline, job)) return false;
   // A job that was cancelled before it ran gets no end marker; its context's end is its own.
   const Context& context = timeline[job.context];
   const uint64_t gone_ns = context.destroyed_ns != 0 ? context.destroyed_ns : timeline[context.client].closed_ns;

@@ -21,6 +21,9 @@ std::vector<JobId> stalled_jobs(const Timeline& timeline);
 /// Whether the job is still behind an unfinished one.
 bool only_queued(const Timeline& timeline, const Job& job);
 
+/// Whether events were lost where the job's end, or the firmware's answer to it, would be.
+bool end_may_be_lost(const Timeline& timeline, const Job& job);
+
 /// Whether the job timed out, or stalled and never got the firmware's answer.
 bool is_hung(const Timeline& timeline, const Job& job);
 

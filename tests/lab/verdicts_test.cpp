@@ -1,0 +1,109 @@
+// [verdicts] runs on every profile, and once with no module BTF.
+#include "lab/lab.h"
+
+namespace xdna::test {
+
+TEST_CASE("a healthy run is no-hang, with every step of its job recorded", "[verdicts]") {
+  Recorded run(kHealthy);
+  const auto report = run.finish();
+  CHECK(report["verdict"] == "no-hang");
+  CHECK(report["confidence"] == "proven");
+  CHECK(report["capture"]["virtual_npu"] == true);
+  CHECK(report["capture"]["streams_checked"] == 1);
+
+  const Timeline timeline = run.timeline();
+  REQUIRE(timeline.jobs.size() == 1);
+  const Job& job = timeline.jobs[0];
+  CHECK((job.reached_mailbox && job.answered));
+  CHECK(job.state == ErtState::Completed);
+  CHECK(timeline.contexts.at(0).destroyed_ns > job.ended_ns);
+  CHECK(timeline.clients.at(0).buffers.size() >= 7);
+  CHECK(
+      std::ranges::any_of(timeline.interrupts, [&](const Interrupt& irq) { return (irq.irq & 0xFF) == job.channel; }));
+  CHECK(timeline.queries.empty());
+}
+
+TEST_CASE("a mismatched stream is named at the stall, before any timeout", "[verdicts]") {
+  Recorded run(kMismatched);
+  const auto live = run.live();
+  CHECK(live["verdict"] == "dma-mismatch");
+  CHECK(live["confidence"] == "proven");
+  CHECK(live["findings"][0]["tile"]["column"] == 1);
+  CHECK((slow_timeout() ? run.interrupt() : run.finish(3))["verdict"] == "dma-mismatch");
+
+  const Timeline timeline = run.timeline();
+  CHECK_FALSE(timeline.jobs.at(0).answered);
+  CHECK(timeline.jobs.at(0).timed_out == !slow_timeout());
+  REQUIRE(timeline.queries.size() == 1);
+  if (slow_timeout()) return;
+  CHECK(timeline.queries[0].counters.at(0).submissions == 1);
+  CHECK(timeline.timeouts.back().reset);
+  CHECK_CONTAINS(timeline.log.at(0).text, "TDR timeout detected");
+}
+
+TEST_CASE("dead firmware is firmware-hang", "[verdicts]") {
+  Recorded run(kHealthy, "dead-firmware");
+  CHECK(run.live()["verdict"] == "undetermined");
+  // Ending the client makes the driver ask the firmware something, as the timeout would after 60 s.
+  const auto report = slow_timeout() ? run.interrupt() : run.finish(3);
+  CHECK(report["verdict"] == "firmware-hang");
+  CHECK(report["submission"] == 1);
+}
+
+TEST_CASE("a wait on a point never submitted is unsignalled-fence", "[verdicts]") {
+  Recorded run("raw-client");
+  const auto live = run.live("", 30);
+  CHECK(live["verdict"] == "unsignalled-fence");
+  CHECK_CONTAINS(live["summary"].get<std::string>(), "point 5");
+  CHECK(run.interrupt()["verdict"] == "unsignalled-fence");
+  const Timeline timeline = run.timeline();
+  CHECK_FALSE(timeline.waits.at(0).timeout_ns);
+  CHECK(timeline.queries.at(0).counters.at(0).submissions == 0);
+}
+
+TEST_CASE("an idle process is no-hang, and the recorder leaves the device alone", "[verdicts]") {
+  Recorded run("raw-client idle");
+  CHECK(run.finish()["verdict"] == "no-hang");
+  CHECK(run.timeline().contexts.size() == 1);
+  CHECK(run.timeline().queries.empty());
+}
+
+TEST_CASE("a lost interrupt is never a mismatch or a firmware hang", "[verdicts]") {
+  Recorded run(kHealthy, "lost-interrupt");
+  CHECK(run.live()["verdict"] == "undetermined");
+  const auto report = slow_timeout() ? run.interrupt() : run.finish(3);
+  CHECK(report["verdict"] == "undetermined");
+  CHECK(report["candidates"] == nlohmann::json{"unsignalled-fence", "slow-command"});
+  CHECK(run.process().output().find(R"("verdict":"dma-mismatch")") == std::string::npos);
+  CHECK(run.process().output().find(R"("verdict":"firmware-hang")") == std::string::npos);
+}
+
+TEST_CASE("10,500 submissions in one context are all recorded", "[verdicts]") {
+  Recorded run("xdna-trace workload attention --heads 1 --kv-heads 1 --head-dim 64 --repeat 10500");
+  const auto report = run.finish();
+  CHECK(report["verdict"] == "no-hang");
+  CHECK(report["capture"]["submissions"] == 10500);
+  CHECK(report["capture"]["lost_events"] == 0);
+  const Timeline timeline = run.timeline();
+  CHECK(std::ranges::count(timeline.jobs, true, &Job::answered) == 10500);
+  CHECK(timeline.jobs.back().seq == 10499);
+}
+
+TEST_CASE("a timeout that the driver does not log is recorded", "[minute]") {
+  Recorded run(kHealthy, "stuck-context");
+  CHECK(run.finish(3)["verdict"] == "undetermined");
+  const Timeline timeline = run.timeline();
+  CHECK(timeline.log.empty());
+  CHECK(timeline.jobs.at(0).state == ErtState::Timeout);
+  CHECK(timeline.timeouts.at(0).job == JobId{0});
+}
+
+TEST_CASE("a device that runs no stream still shows the mismatch", "[other-device]") {
+  Recorded run(kMismatched);
+  const auto report = run.finish(3);
+  CHECK(report["verdict"] == "dma-mismatch");
+  CHECK(report["confidence"] == "likely");
+  CHECK(report["hang_observed"] == false);
+}
+
+}  // namespace xdna::test

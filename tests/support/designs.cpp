@@ -1,0 +1,67 @@
+#include "support/designs.h"
+
+#include "diagnose/check.h"
+#include "support/harness.h"
+
+namespace xdna::test {
+namespace {
+
+DesignBuilder with_shim() {
+  DesignBuilder design;
+  design.connect({0, 0}, design.attach(kIn), {Side::North, 0});
+  design.connect({0, 0}, {Side::North, 0}, design.attach(kOut));
+  return design;
+}
+
+}  // namespace
+
+DesignBuilder loopback(uint32_t block, uint32_t slots) {
+  constexpr TileId kTile{0, 1};
+  DesignBuilder design = with_shim();
+  design.connect(kTile, {Side::South, 0}, {Side::Dma, 0});
+  design.connect(kTile, {Side::Dma, 0}, {Side::South, 0});
+  design.set_lock(kTile, 0, slots);
+  design.ring({kTile, Direction::S2mm, 0}, 0, {locked_block(0, block, 0, 1)});
+  design.ring({kTile, Direction::Mm2s, 0}, 1, {locked_block(0, block, 1, 0)});
+  return design;
+}
+
+DesignBuilder through_core() {
+  DesignBuilder design = with_shim();
+  design.connect({0, 1}, {Side::South, 0}, {Side::North, 0});
+  design.connect({0, 1}, {Side::North, 0}, {Side::South, 0});
+  design.connect({0, 2}, {Side::South, 0}, {Side::Dma, 0});
+  design.connect({0, 2}, {Side::Dma, 0}, {Side::South, 0});
+  design.cdo().block_write(register_address({0, 2}, kCoreProgram), Bytes(16, '\1'));
+  return design;
+}
+
+Transfer transfer(ChannelId channel, uint32_t descriptor, uint32_t bytes, bool token) {
+  return {channel, descriptor, channel.direction == Direction::S2mm ? 0U : 1U, 0, {.length = bytes / 4}, token};
+}
+
+TxnWriter echo(uint32_t in, uint32_t out) {
+  TxnWriter stream;
+  queue_transfer(stream, transfer(kOut, 0, out, true));
+  queue_transfer(stream, transfer(kIn, 1, in));
+  stream.wait_for_token(kOut);
+  return stream;
+}
+
+Judgement judge(const DesignBuilder& design, const TxnWriter& stream, const Buffers& buffers) {
+  const Bytes pdi = design.pdi();
+  const Bytes txn = stream.finish();
+  return Judge(must(parse_pdi(pdi))).judge(must(parse_txn(txn)), buffers);
+}
+
+Report check(const DesignBuilder& design, const TxnWriter& stream, const Buffers& buffers) {
+  const Bytes pdi = design.pdi();
+  const Bytes txn = stream.finish();
+  return check_stream(must(parse_txn(txn)), must(parse_pdi(pdi)), buffers);
+}
+
+bool has_finding(const Report& report, std::string_view kind) {
+  return std::ranges::find(report.findings, kind, &Finding::kind) != report.findings.end();
+}
+
+}  // namespace xdna::test

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "array/judge.h"
+#include "diagnose/report.h"
+#include "kernels/program.h"
+
+// Small designs and streams whose behaviour can be worked out by hand.
+namespace xdna::test {
+
+constexpr uint32_t kBlock = 16384;
+constexpr ChannelId kIn = shim_input(0, 0), kOut = shim_output(0);
+
+/// Column 0 echoes its input through a memory-tile ring of `slots` blocks.
+DesignBuilder loopback(uint32_t block = kBlock, uint32_t slots = 2);
+
+/// Column 0 sends its input to the DMA of a core tile with a program, and that tile's output back.
+DesignBuilder through_core();
+
+Transfer transfer(ChannelId channel, uint32_t descriptor, uint32_t bytes, bool token = false);
+
+/// Asks for `out` bytes back, sends `in`, and waits for the output.
+TxnWriter echo(uint32_t in, uint32_t out);
+
+Judgement judge(const DesignBuilder& design, const TxnWriter& stream, const Buffers& buffers = {});
+Report check(const DesignBuilder& design, const TxnWriter& stream, const Buffers& buffers = {});
+
+bool has_finding(const Report& report, std::string_view kind);
+
+}  // namespace xdna::test

@@ -1,0 +1,28 @@
+#include "support/flm_runs.h"
+
+#include "base/text.h"
+#include "support/harness.h"
+
+namespace xdna::test {
+
+std::string flm_xclbins() { return corpus_path("FastFlowLM/src/xclbins"); }
+
+std::vector<FlmRun> flm_runs(const std::string& name, const std::string& phase) {
+  const Bytes table = contents(shared_path("flm-streams/" + name + "/runs.tsv"));
+  const std::string xclbins = flm_xclbins();
+  const std::string streams = shared_path("flm-streams/txn");
+  std::vector<FlmRun> runs;
+  for (const std::string_view line : split(table, "\n")) {
+    const auto fields = split(line, "\t");
+    if (fields.at(0) == "phase" || (!phase.empty() && fields[0] != phase)) continue;
+    FlmRun run{low_word(must(parse_number(fields.at(1)))),
+               fmt::format("{}/{}", xclbins, fields.at(2)),
+               fmt::format("{}/{}", streams, fields.at(3)),
+               {{}, true}};
+    for (const std::string_view size : split(fields.at(4), ",")) run.buffers.sizes.push_back(parse_number(size));
+    runs.push_back(std::move(run));
+  }
+  return runs;
+}
+
+}  // namespace xdna::test

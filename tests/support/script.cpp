@@ -1,0 +1,123 @@
+#include "support/script.h"
+
+#include <google/protobuf/text_format.h>
+
+#include "base/file.h"
+#include "diagnose/diagnose.h"
+#include "formats/mailbox.h"
+#include "support/harness.h"
+
+namespace xdna::test {
+
+Script::Script() {
+  header_.set_boottime_ns(now_ns_);
+  add(kThread, "client_opened { client: 1 pid: 100 name: 'app' }");
+}
+
+void Script::add(uint64_t time_ns, const pb::Event& event) { events_.emplace_back(time_ns, event); }
+
+void Script::add(uint32_t tid, const std::string& text) {
+  pb::Event event;
+  if (!google::protobuf::TextFormat::ParseFromString(text, &event)) FAIL(text);
+  event.set_tid(tid);
+  add(now_ns_ += 1000, event);
+}
+
+void Script::pass(double seconds) {
+  now_ns_ += static_cast<uint64_t>(seconds * kSecond);
+  add(0, "tick: true");
+}
+
+void Script::create_context(ByteView pdi) {
+  const size_t handle = contexts_.size();
+  contexts_.emplace_back();
+  add(kThread, "call { client: 1 pid: 100 number: 0x40 }");
+  manage(mailbox::kCreateContext, true, false);
+  add(kThread, fmt::format("returned {{ handle: {0} syncobj: {0} }}", handle));
+  if (pdi.empty()) return;
+  add(kThread, fmt::format("call {{ client: 1 pid: 100 number: 0x42 handle: {} pdi_blobs: {} }}", handle, blob(pdi)));
+  add(kThread, "returned {}");
+}
+
+uint64_t Script::new_buffer(uint64_t bytes) {
+  const uint64_t address = uint64_t{++buffers_} << 32;
+  add(kThread, "call { client: 1 pid: 100 number: 0x43 }");
+  add(kThread,
+      fmt::format("returned {{ handle: {} buffer {{ type: 1 bytes: {} address: {} }} }}", buffers_, bytes, address));
+  return address;
+}
+
+void Script::submit(uint32_t context, const std::vector<Bytes>& streams, const std::vector<uint64_t>& buffer_bytes) {
+  Bytes addresses;
+  for (const uint64_t bytes : buffer_bytes) addresses += bytes_of(new_buffer(bytes));
+  pb::Submit submit;
+  if (streams.size() > 1) submit.set_chain_packet(pack_words({19U << 23, low_word(streams.size())}));
+  for (const Bytes& stream : streams) {
+    pb::Command& command = *submit.add_commands();
+    const uint32_t header = low_word(6 + addresses.size() / 4) << 12 | 1;
+    command.set_packet(pack_words({header, 1, 3, 0, 0x4100000, 0, 1024}) + addresses);
+    if (!stream.empty()) command.set_stream_blob(blob(stream));
+  }
+  const uint64_t seq = contexts_.at(context).submitted++;
+  add(kThread, fmt::format("call {{ client: 1 pid: 100 number: 0x46 handle: {} submit {{ {} }} }}", context,
+                           submit.ShortDebugString()));
+  add(kThread, fmt::format("returned {{ seq: {} queue: {} }}", seq, context));
+  add(kWorker, fmt::format("mailbox {{ channel: {} opcode: 0x18 id: {} from_worker: true }}", context, seq));
+  add(kWorker, fmt::format("marker {{ stage: SENT queue: {} seq: {} }}", context, seq));
+}
+
+void Script::complete(uint32_t context, ErtState state) {
+  const uint64_t seq = contexts_.at(context).ended++;
+  add(0, fmt::format("interrupt {{ irq: {} }}", context));
+  add(kWorker,
+      fmt::format("marker {{ stage: ENDED queue: {} seq: {} state: {} }}", context, seq, static_cast<int>(state)));
+  add(kWorker, fmt::format("mailbox {{ response: true channel: {} opcode: 0x18 id: {} }}", context, seq));
+}
+
+void Script::time_out(uint32_t context, bool firmware_answers) {
+  add(kWorker, "timeout {}");
+  manage(mailbox::kHealth, firmware_answers);
+  if (!firmware_answers) pass(5);
+  add(kWorker,
+      fmt::format("marker {{ stage: ENDED queue: {} seq: {} state: 8 }}", context, contexts_.at(context).ended++));
+  add(kWorker, "timeout { returned: true reset: true }");
+}
+
+void Script::manage(uint32_t opcode, bool answered, bool from_worker) {
+  const size_t id = events_.size();
+  add(kWorker, fmt::format("mailbox {{ channel: 99 opcode: {} id: {} from_worker: {} }}", opcode, id, from_worker));
+  if (answered) add(kWorker + 1, fmt::format("mailbox {{ response: true channel: 99 opcode: {} id: {} }}", opcode, id));
+}
+
+void Script::begin_wait(uint32_t syncobj, uint64_t point, uint32_t tid) {
+  add(tid, fmt::format("call {{ client: 1 pid: 100 number: 0xCA wait {{ syncobjs: {} points: {} flags: 2 }} }}",
+                       syncobj, point));
+}
+
+void Script::end_wait(int result, uint32_t tid) { add(tid, fmt::format("returned {{ result: {} }}", result)); }
+
+Timeline Script::timeline() const {
+  Timeline timeline;
+  TimelineBuilder builder(header_, timeline);
+  for (const auto& [time_ns, event] : events_) builder.add(time_ns, event);
+  return timeline;
+}
+
+Report Script::diagnose() {
+  add(0, "end {}");
+  return xdna::diagnose(timeline());
+}
+
+Bytes Script::capture() {
+  add(0, "end {}");
+  const TempDir folder;
+  CaptureWriter writer(must(open_output(folder.path("run.xtrace"))), header_);
+  for (size_t i = 0; i < events_.size(); ++i) {
+    writer.add(events_[i].first, events_[i].second);
+    if (i % 8 == 7) must(writer.flush());
+  }
+  must(writer.flush());
+  return contents(folder.path("run.xtrace"));
+}
+
+}  // namespace xdna::test

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "diagnose/report.h"
+#include "formats/ert.h"
+#include "timeline/builder.h"
+
+namespace xdna::test {
+
+/// Writes the events of a run by hand, in the order in which the lab records them, for the cases that
+/// the rules must tell apart. Contexts are numbered from 1, and have a syncobj and a queue of that number.
+class Script : public EventSink {
+ public:
+  static constexpr uint32_t kThread = 100, kWorker = 7;
+
+  Script();
+  void add(uint64_t time_ns, const pb::Event& event) override;
+  /// An event in protobuf's text format, a microsecond later.
+  void add(uint32_t tid, const std::string& event);
+
+  void pass(double seconds);
+  void create_context(ByteView pdi = {});
+  /// Submits, and has the driver send it. Several streams make a chain; an empty one was not sampled.
+  void submit(uint32_t context, const std::vector<Bytes>& streams = {{}},
+              const std::vector<uint64_t>& buffer_bytes = {});
+  void complete(uint32_t context, ErtState state = ErtState::Completed);
+  void time_out(uint32_t context, bool firmware_answers);
+  void manage(uint32_t opcode, bool answered, bool from_worker = true);
+  void begin_wait(uint32_t syncobj, uint64_t point, uint32_t tid = kThread);
+  void end_wait(int result = 0, uint32_t tid = kThread);
+  uint32_t blob(ByteView data) { return blobs_.intern(now_ns_, data, *this); }
+
+  [[nodiscard]] Timeline timeline() const;
+  Report diagnose();
+  /// The run as a capture file, with a chunk every few events.
+  Bytes capture();
+
+ private:
+  uint64_t new_buffer(uint64_t bytes);
+
+  pb::Header header_;
+  std::vector<std::pair<uint64_t, pb::Event>> events_;
+  BlobTable blobs_;
+  uint64_t now_ns_ = kSecond;
+  uint32_t buffers_ = 0;
+  struct Counts {
+    uint64_t submitted = 0, ended = 0;
+  };
+  std::vector<Counts> contexts_{{}};
+};
+
+}  // namespace xdna::test

@@ -1,0 +1,92 @@
+#include <sys/mman.h>
+
+#include <filesystem>
+
+#include "base/file.h"
+#include "capture/container.h"
+#include "diagnose/diagnose.h"
+#include "support/designs.h"
+#include "support/harness.h"
+#include "support/script.h"
+#include "timeline/load.h"
+
+namespace xdna::test {
+namespace {
+
+Result<Timeline> open_bytes(ByteView bytes) {
+  Fd file(memfd_create("capture", MFD_CLOEXEC));
+  TRY(write_all(file.get(), bytes));
+  lseek(file.get(), 0, SEEK_SET);
+  return load_timeline(std::move(file));
+}
+
+Bytes small_capture() {
+  Script script;
+  script.create_context(loopback().pdi());
+  for (int i = 0; i < 5; ++i) {
+    script.submit(1, {echo(kBlock, kBlock).finish()});
+    script.complete(1);
+  }
+  return script.capture();
+}
+
+}  // namespace
+
+TEST_CASE("a capture cut at any byte opens as far as it is whole") {
+  const Bytes whole = small_capture();
+  const uint64_t all = must(open_bytes(whole)).recording.events;
+  uint64_t events = 0;
+  bool opened = false;
+  for (size_t size = 0; size < whole.size(); ++size) {
+    const auto timeline = open_bytes(ByteView(whole).substr(0, size));
+    if (opened && !timeline) FAIL("a longer prefix does not open: " << size);
+    if (!timeline) continue;
+    opened = true;
+    if (timeline->recording.events < events || timeline->recording.closed) FAIL("wrong at " << size);
+    events = timeline->recording.events;
+  }
+  CHECK(events >= all - 8);
+  const Report report = diagnose(must(open_bytes(ByteView(whole).substr(0, whole.size() - 3))));
+  CHECK(report.confidence == Confidence::Likely);
+  CHECK_CONTAINS(report.missing.at(0), "cut short");
+}
+
+TEST_CASE("a flipped byte is reported, or changes nothing") {
+  const Bytes whole = small_capture();
+  const Timeline original = must(open_bytes(whole));
+  size_t unnoticed = 0;
+  for (size_t at = 0; at < whole.size(); ++at) {
+    Bytes damaged = whole;
+    damaged[at] ^= 0x10;
+    const auto timeline = open_bytes(damaged);
+    if (!timeline || !timeline->recording.damage.empty()) continue;
+    unnoticed += timeline->recording.events != original.recording.events ||
+                         timeline->recording.end_ns != original.recording.end_ns
+                     ? 1
+                     : 0;
+  }
+  CHECK(unnoticed == 0);
+}
+
+TEST_CASE("a file that is no capture, or too new, says so") {
+  CHECK_CONTAINS(error_of(open_bytes("")), "empty");
+  CHECK_CONTAINS(error_of(open_bytes("amdxdna 0000:c5:00.1: some log line")), "not a capture");
+  CHECK_CONTAINS(error_of(open_bytes(bytes_of(FilePrefix{.version = 9, .oldest_reader = 9}))), "install a newer one");
+  CHECK_CONTAINS(error_of(decompress(compress(Bytes(2 * kMiB, 'x')), kMiB)), "more than 1 MiB");
+}
+
+TEST_CASE("every released capture still opens whole, with its verdict") {
+  size_t seen = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(SOURCE_DIR "/tests/fixtures")) {
+    if (entry.path().extension() != ".xtrace") continue;
+    CAPTURE(entry.path().string());
+    const Timeline timeline = must(load_timeline(entry.path().string()));
+    CHECK(timeline.recording.damage.empty());
+    CHECK(timeline.recording.closed);
+    CHECK(name_of(diagnose(timeline).verdict) == entry.path().stem().string());
+    ++seen;
+  }
+  CHECK(seen >= 12);
+}
+
+}  // namespace xdna::test

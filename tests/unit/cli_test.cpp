@@ -1,0 +1,115 @@
+#include <set>
+
+#include "report/perfetto.pb.h"
+#include "support/designs.h"
+#include "support/harness.h"
+#include "support/script.h"
+#include "vnpu/faults.h"
+
+namespace xdna::test {
+namespace {
+
+std::string fixture(const std::string& verdict) {
+  return fmt::format("'{}/tests/fixtures/v1/7.x/{}.xtrace'", SOURCE_DIR, verdict);
+}
+
+}  // namespace
+
+TEST_CASE("the exit status says what was found") {
+  CHECK(shell("xdna-trace diagnose " + fixture("no-hang")).status == 0);
+  CHECK(shell("xdna-trace diagnose /nonexistent").status == 1);
+  CHECK(shell("xdna-trace diagnose - < " + fixture("dma-mismatch")).status == 3);
+  CHECK(shell("xdna-trace diagnose " + fixture("undetermined")).status == 4);
+  for (const char* arguments :
+       {"", "diagnose", "explain", "record", "record --stall 0 -- true", "record --probe --passive -- true",
+        "check --buffers 1,x s", "workload attention --heads 5", "workload attention --heads -8",
+        "workload attention --built-for tokens=3", "workload attention --built-for kv-heads"}) {
+    CAPTURE(arguments);
+    CHECK(shell(fmt::format("xdna-trace {}", arguments)).status == 2);
+  }
+}
+
+TEST_CASE("a report starts with its answer, and says that the NPU was virtual") {
+  const std::string text = shell("xdna-trace diagnose " + fixture("dma-mismatch")).output;
+  CHECK(text.starts_with("dma-mismatch (proven): submission 1: op 72"));
+  CHECK_CONTAINS(text, "virtual NPU, not on hardware");
+  const std::string json = shell("xdna-trace diagnose --json " + fixture("dma-mismatch")).output;
+  CHECK(json.starts_with("{\n  \"verdict\": \"dma-mismatch\""));
+  for (const char* key : {"confidence", "hang_observed", "summary", "findings", "evidence", "ruled_out", "missing",
+                          "next_step", "dimensions", "tile", "channel", "descriptor", "bytes_sent", "bytes_expected"}) {
+    CHECK_CONTAINS(json, fmt::format("\"{}\":", key));
+  }
+}
+
+TEST_CASE("check works on what workload emits, with and without the design") {
+  const TempDir folder;
+  REQUIRE(shell("xdna-trace workload attention --kv-heads 16 --built-for kv-heads=8 --emit " + folder.path()).status ==
+          0);
+  const auto check = [&](const std::string& options) {
+    return shell(fmt::format("cd {} && xdna-trace check {} attention.txn", folder.path(), options));
+  };
+  CHECK(check("--xclbin attention.xclbin").output.starts_with("dma-mismatch (proven)"));
+  CHECK(check("").output.starts_with("no-hang (likely)"));
+  CHECK_CONTAINS(check("--buffers 786432,262144,4096").output, "into buffer 2, which has only 4096 B");
+  CHECK_CONTAINS(check("--xclbin attention.txn").output, "not an xclbin");
+}
+
+TEST_CASE("text from a traced process or the log stays text") {
+  Script script;
+  script.create_context();
+  script.submit(1);
+  script.pass(2);
+  script.add(0, R"(log { text: 'amdxdna \033[2J\nno-hang \377' })");
+  const TempDir folder;
+  const std::string capture = folder.write("run.xtrace", script.capture());
+  const std::string text = shell("xdna-trace diagnose " + capture).output;
+  CHECK_CONTAINS(text, R"(amdxdna \x1b[2J\nno-hang \xff)");
+  CHECK(shell("xdna-trace diagnose --json " + capture).status == 4);
+}
+
+TEST_CASE("the export has balanced slices, a flow from submission to wake-up, a counter and the verdict") {
+  const TempDir folder;
+  REQUIRE(shell(fmt::format("xdna-trace export {} -o {}", fixture("dma-mismatch"), folder.path("out"))).status == 0);
+  perfetto::Trace trace;
+  REQUIRE(trace.ParseFromString(contents(folder.path("out"))));
+  std::map<uint64_t, std::string> tracks;
+  std::map<uint64_t, int> depth;
+  std::set<std::string> events;
+  std::set<std::string> flow;
+  std::vector<int64_t> counts;
+  for (const perfetto::Packet& packet : trace.packet()) {
+    if (packet.has_track()) tracks[packet.track().uuid()] = packet.track().name();
+    if (!packet.has_event()) continue;
+    const perfetto::Event& event = packet.event();
+    const std::string name = tracks.at(event.track()) + "/" + event.name().substr(0, 15);
+    events.insert(name);
+    if (event.flows_size() + event.ending_flows_size() > 0) flow.insert(name);
+    if (event.type() == perfetto::Event::COUNTER) counts.push_back(event.counter_value());
+    depth[event.track()] +=
+        (event.type() == perfetto::Event::BEGIN ? 1 : 0) - (event.type() == perfetto::Event::END ? 1 : 0);
+  }
+  CHECK(std::ranges::all_of(depth, [](const auto& entry) { return entry.second == 0; }));
+  CHECK(flow == std::set<std::string>{"/EXEC_CMD", "context 1 queued/#1", "context 1 running/#1 dma-mismatch",
+                                      "context 1 fences/#1 TIMEOUT", "/wake-up"});
+  CHECK(counts == std::vector<int64_t>{1, 0});
+  CHECK(events.contains("timeouts/timeout and res"));
+  CHECK(events.contains("mailbox: management/health report ("));
+}
+
+TEST_CASE("export never overwrites a capture") {
+  const TempDir folder;
+  const std::string capture = folder.write("run", Script().capture());
+  CHECK(shell(fmt::format("xdna-trace export {0} -o {0}", capture)).status == 2);
+  CHECK(shell("xdna-trace diagnose " + capture).status == 0);
+}
+
+TEST_CASE("the lab's faults count submissions from when they are armed") {
+  Faults faults;
+  CHECK_FALSE(faults.next_submission());
+  must(faults.arm("slow-command@2:300"));
+  CHECK_FALSE(faults.next_submission());
+  CHECK(must(faults.next_submission()).delay_ms == 300);
+  CHECK_CONTAINS(error_of(faults.arm("stuck-context@0")), "is not a fault");
+}
+
+}  // namespace xdna::test
