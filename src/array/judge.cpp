@@ -13,14 +13,14 @@ Judgement Judge::judge(const Txn& stream, const Buffers& buffers) {
     judgement.outcome = Outcome::NotAnalysed;
   } else if (run.stall) {
     judgement.outcome = run.stall->doubt.empty() ? Outcome::Deadlock : Outcome::Undecided;
-  } else if (strict_ && run.exact) {
+  } else if (strict_ && run.defects.empty()) {
     RunResult strict = strict_->run(stream, buffers);
     run.steps += strict.steps;
     if (strict.stall) {
       judgement.outcome = Outcome::Undecided;
       run.stall = std::move(strict.stall);
       run.stall->doubt = "it ends only if the fabric buffers enough, and how much it buffers is not known";
-    } else if (strict.exact && strict.not_analysed.empty()) {
+    } else if (run.exact && strict.exact && strict.not_analysed.empty()) {
       judgement.outcome = Outcome::Safe;
     } else {
       // With less buffering tasks stay in flight for longer, which can only be a hazard.

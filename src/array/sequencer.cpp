@@ -6,7 +6,7 @@
 
 #include "array/explain.h"
 #include "array/links.h"
-#include "array/model.h"
+#include "formats/txn.h"
 
 namespace xdna {
 namespace {
@@ -183,8 +183,9 @@ class Sequencer {
   }
 
   bool has_queue_room(Channel& channel, const Task& task) {
-    const bool polled = std::exchange(channel.polled, false);
-    if (channel.tasks.size() < kQueueDepth + (polled ? 1 : 0)) return true;
+    // Designs with cores that are known to run push five at a time; so may a stream that has polled for room.
+    const bool fifth_is_safe = std::exchange(channel.polled, false) || state_.has_cores();
+    if (channel.tasks.size() < kQueueDepth + (fifth_is_safe ? 1 : 0)) return true;
     if (!options_.loading) engine_.settle(channel);
     const bool full = channel.tasks.size() > kQueueDepth;
     note({full ? DefectKind::QueueOverflow : DefectKind::QueueHazard, op_, channel.id, task.first});
@@ -218,7 +219,8 @@ class Sequencer {
     if (slot.decoded.length == 0) return;
     if (!slot.patch) {
       // A stream that XRT patched by relocation alone has its address in place already.
-      if (slot.words[1] == 0) note({DefectKind::Unpatched, op_, channel.id, number, slot.decoded.bytes()});
+      if (slot.words[1] < kHostWindow && bits(slot.words[2], 15, 0) == 0)
+        note({DefectKind::Unpatched, op_, channel.id, number, slot.decoded.bytes()});
       result_.exact = false;
       return;
     }
@@ -236,7 +238,8 @@ class Sequencer {
     const Descriptor& descriptor = state_.descriptor(channel.id.tile, number);
     const Path& path = path_of(state_, channel, descriptor);
     if (path.reconfigures) give_up("sends control packets, which rewrite registers with data that we do not see");
-    if (path.unrouted) note({DefectKind::Unrouted, op_, channel.id, number, runs * descriptor.bytes()});
+    if (path.unrouted && descriptor.length != 0)
+      note({DefectKind::Unrouted, op_, channel.id, number, runs * descriptor.bytes()});
   }
 
   void await_tokens(const Op& op) {
@@ -308,7 +311,6 @@ class Sequencer {
   void drop_fallout() {
     const std::vector<Defect> all = result_.defects;
     std::erase_if(result_.defects, [&](const Defect& defect) {
-      if (defect.kind == DefectKind::Unrouted) return defect.bytes_sent <= kMostBuffering;
       return defect.kind >= DefectKind::QueueOverflow && std::ranges::any_of(all, [&](const Defect& cause) {
                return cause.channel == defect.channel && cause.kind < defect.kind && cause.kind != DefectKind::Overrun;
              });

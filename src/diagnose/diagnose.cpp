@@ -1,6 +1,7 @@
 #include "diagnose/diagnose.h"
 
 #include "base/text.h"
+#include "diagnose/baseline.h"
 #include "diagnose/case.h"
 #include "diagnose/findings.h"
 #include "formats/ioctl.h"
@@ -135,7 +136,9 @@ void add_log(const Case& facts, Report& report) {
 }  // namespace
 
 Report diagnose(const Timeline& timeline, const DiagnoseOptions& options) {
-  const Case facts = open_case(timeline, options.live ? std::optional(kLiveJobs) : std::nullopt);
+  Case facts = open_case(timeline, options.live ? std::optional(kLiveJobs) : std::nullopt);
+  std::optional<Report::Baseline> baseline;
+  if (options.baseline != nullptr) baseline = compare_with_baseline(timeline, *options.baseline, facts.streams);
   std::optional<Report> firmware = find_firmware_hang(facts);
   std::vector<Report> reports;
   if (auto device = explain_device(facts, firmware)) reports.push_back(std::move(*device));
@@ -160,6 +163,7 @@ Report diagnose(const Timeline& timeline, const DiagnoseOptions& options) {
   if (report.verdict == Verdict::DmaMismatch) advise_on_mismatch(report);
   if (report.verdict != Verdict::NoHang) add_log(facts, report);
   add_gaps(facts, options, report);
+  report.baseline = std::move(baseline);
   return report;
 }
 

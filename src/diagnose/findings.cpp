@@ -132,8 +132,9 @@ Finding describe(const flm::Mismatch& mismatch) {
 }
 
 std::string headline(const std::vector<Finding>& findings) {
-  if (findings.size() < 2 || findings[1].kind != "shape") return findings.front().text;
-  return fmt::format("{}; {}", findings[0].text, findings[1].text.substr(0, findings[1].text.find(". ")));
+  const auto opening = [](const Finding& finding) { return finding.text.substr(0, finding.text.find(". ")); };
+  const bool explained = findings.size() > 1 && findings[1].kind == "shape";
+  return opening(findings[0]) + (explained ? "; " + opening(findings[1]) : "");
 }
 
 void advise_on_mismatch(Report& report) {
@@ -142,10 +143,11 @@ void advise_on_mismatch(Report& report) {
   }
   if (std::ranges::any_of(report.findings, [](const Finding& finding) { return finding.kind == "shape"; })) {
     report.next_step = fmt::format(
-        "FastFlowLM's xclbins are built for one model shape, and {} does not fit these. `xdna-trace check "
+        "FastFlowLM's xclbins are built for one model shape, and {} not fit these. `xdna-trace check "
         "--model MODEL_DIR` lists the values that do, and the installed xclbins that fit this model.",
-        report.dimensions.empty() ? "this model" : "this model's " + list_text(report.dimensions));
-    if (report.dimensions.size() > 1) report.next_step.replace(report.next_step.find("does not"), 4, "do");
+        (report.dimensions.empty() ? "this model" : "this model's " + list_text(report.dimensions)) +
+            (report.dimensions.size() > 1 ? " do" : " does"));
+
   } else {
     report.next_step =
         "The fault is in the application or its kernels, not in the driver: the stream was not made for this xclbin "

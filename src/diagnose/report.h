@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "flm/fit.h"
 #include "formats/op.h"
 
 // The one structure behind every report, whether it is shown as text or as JSON.
@@ -67,6 +68,33 @@ struct Report {
     uint64_t submissions = 0, commands = 0, streams_checked = 0, lost_events = 0;
   };
   std::optional<Source> source{};
+
+  /// Only for `check --model`.
+  struct Model {
+    std::string set;
+    std::vector<flm::Fit> dimensions;
+    std::vector<std::string> fitting_sets;
+  };
+  std::optional<Model> model{};
+
+  /// Only with a baseline: the first run that differs from it.
+  struct Baseline {
+    struct Channel {
+      ChannelId channel;
+      uint64_t bytes, baseline_bytes;
+      uint32_t tokens, baseline_tokens, waits, baseline_waits;
+    };
+    struct Parameter {
+      uint32_t address;
+      std::optional<uint32_t> value, baseline_value;
+    };
+    /// Distinct streams that had a run of the same design and phase in the baseline, and that had none.
+    uint32_t compared = 0, unmatched = 0;
+    std::optional<Place> run, baseline_run;
+    std::vector<Channel> channels;
+    std::vector<Parameter> parameters;
+  };
+  std::optional<Baseline> baseline{};
 };
 
 std::string name_of(Verdict verdict);

@@ -64,7 +64,7 @@ Report stuck_job(const Case& facts, JobId id) {
   report.missing.emplace_back("Whether the firmware is alive.");
   report.next_step =
       unanswered_requests(timeline).empty()
-          ? "Keep recording until the driver times the job out, or end the program: either makes the driver "
+          ? "Keep recording until the driver times the job out, or start another NPU program: either makes the driver "
             "ask the firmware something, which shows whether it is alive."
           : "Reload the driver and record again with --passive, so that the driver's own request is the first.";
   return report;

@@ -64,8 +64,10 @@ std::optional<LayerSignature> llama_layout(const Rings& rings, const Pdi& design
   auto shape = shape_of(rings.in(2, 2, 0), rings.in(5, 1, 0), rings.in(2, 3, 0), rings.out(5, 1, 5));
   if (!shape || shape->key_value_width != rings.in(3, 1, 0) / 16) return std::nullopt;
   shape->head_dim = head_dim_of_rotary_bytes(rings.in(2, 3, 1));
+  if (!shape->head_dim) return std::nullopt;
   shape->vocabulary_blocks = vocabulary_blocks(design);
-  return LayerSignature{"Llama/Qwen3", *shape, 1, true, rings.in(2, 3, 1)};
+  const bool has_norms = rings.in(2, 3, 1) > kElementBytes * shape->head_dim.value_or(0);
+  return LayerSignature{has_norms ? "Qwen3" : "Llama", *shape, 1, true, rings.in(2, 3, 1)};
 }
 
 std::optional<LayerSignature> qwen35_layout(const Rings& rings) {

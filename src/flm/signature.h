@@ -21,11 +21,12 @@ struct Shape {
 
 /// layer.xclbin: one decode layer, and in the Llama layout the lm_head too.
 struct LayerSignature {
-  std::string layout;
+  /// Llama (with Phi and Nanbeige), Qwen3, Qwen2.5, Qwen3.5, Gemma3, Gemma4, LFM2 or GPT-OSS.
+  std::string family;
   Shape shape;
   /// The engine pads the intermediate size up to a multiple of this.
   uint32_t intermediate_step = 1;
-  /// Only for this layout do we know what streams look like.
+  /// Llama and Qwen3 share the one layout whose streams we know.
   bool llama_layout = false;
   /// The bytes of rotary table, and of Qwen3's norm weights, that each layer run must send.
   uint32_t rotary_bytes = 0;
@@ -44,6 +45,9 @@ struct Signature {
 };
 
 Signature read_signature(const Pdi& design, const ArrayState& loaded);
+
+/// FastFlowLM's Llama engine picks its attention stream by hidden size: each size, and the stream's GQA ratio.
+constexpr std::array<std::pair<uint32_t, uint32_t>, 3> kLlamaEngineRatios{{{2048, 4}, {3072, 3}, {4096, 4}}};
 
 /// The GQA ratio for which K/V enters at these odd columns, a bit each.
 std::optional<uint32_t> ratio_of_entry_columns(uint32_t columns);

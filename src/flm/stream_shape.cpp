@@ -4,6 +4,8 @@
 
 #include <span>
 
+#include "base/text.h"
+
 namespace xdna::flm {
 namespace {
 
@@ -144,16 +146,18 @@ std::optional<Mismatch> compare(const Signature& design, const Traffic& stream) 
   if (design.layer && phase == Phase::LmHead) return compare_lm_head(design.layer->shape, stream);
   const auto ratio = ratio_of_entry_columns(entry_columns(stream));
   if (!design.attention || !ratio || ratio == design.attention->gqa_ratio) return std::nullopt;
-  // The Llama engine has streams for ratios 3 and 4 only; another engine made any other.
-  const bool by_hidden_size = *ratio != 2;
+  std::vector<std::string> hidden_sizes;
+  for (const auto& [hidden, chosen] : kLlamaEngineRatios) {
+    if (chosen == *ratio) hidden_sizes.push_back(std::to_string(hidden));
+  }
   Mismatch mismatch{
       {},
       fmt::format("the stream is for GQA ratio {} and the design for ratio {}", *ratio, design.attention->gqa_ratio)};
-  if (by_hidden_size) {
+  if (!hidden_sizes.empty()) {
     mismatch.keys = {"hidden_size"};
     mismatch.text += fmt::format(
         ". FLM chose the stream from hidden_size, not from the head counts: its Llama engine takes ratio {} for {}",
-        *ratio, *ratio == 3 ? "3072" : "2048 and 4096");
+        *ratio, list_text(hidden_sizes));
   }
   return mismatch;
 }

@@ -113,7 +113,6 @@ Result<Txn> parse_txn(ByteView bytes) {
 }
 
 std::map<uint32_t, uint64_t> patched_arguments(const Txn& txn) {
-  constexpr uint64_t kHostWindow = 0x80000000;  // XRT adds this to every address that it patches in
   std::map<uint32_t, uint64_t> arguments;
   std::map<uint32_t, uint64_t> addresses;  // by the register of each descriptor's word 1
   for (const Op& op : txn.ops) {

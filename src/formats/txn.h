@@ -9,6 +9,8 @@
 namespace xdna {
 
 constexpr size_t kMaxStreamBytes = 16 * kMiB;
+/// XRT adds this to every address that it patches into a stream.
+constexpr uint64_t kHostWindow = 0x80000000;
 
 /// A TXN instruction stream. Its ops point into the bytes that it was parsed from.
 struct Txn {

@@ -64,7 +64,7 @@ void pump(int socket, Probes& probes, KernelLog& log, Outbox& outbox) {
     const uint64_t now = now_ns();
     probes.drain();
     while (const auto line = log.next()) outbox.add(REC_LOG, now, line->text, line->level);
-    const uint64_t lost_before = std::exchange(lost, probes.lost());
+    const uint64_t lost_before = std::exchange(lost, std::max(lost, probes.lost()));
     outbox.add(REC_TICK, now, pack_words({low_word(lost - lost_before), log.take_lost(), 0, 0}));
   }
   outbox.flush();

@@ -62,7 +62,8 @@ struct Probes::Loaded {
     std::random_device random;
     skeleton->rodata->queue_salt = uint64_t{random()} << 32 | random() | 1;
     const auto& all = skeleton->progs;
-    for (bpf_program* program : {all.fentry_ioctl, all.fexit_ioctl}) bpf_program__set_autoload(program, trampolines);
+    for (bpf_program* program : {all.fentry_ioctl, all.fentry_ioctl_twin, all.fexit_ioctl, all.fexit_ioctl_twin})
+      bpf_program__set_autoload(program, trampolines);
     for (bpf_program* program : {all.kprobe_ioctl, all.kretprobe_ioctl})
       bpf_program__set_autoload(program, !trampolines);
     if (const int error = probes_bpf__load(skeleton.get()); error != 0)
@@ -82,6 +83,10 @@ struct Probes::Loaded {
     links.emplace_back(link);
     programs.push_back(bpf_program__fd(program));
     names.push_back(name);
+    const std::string twin_name = std::string(bpf_program__name(program)) + "_twin";
+    if (bpf_program* twin = bpf_object__find_program_by_name(skeleton->obj, twin_name.c_str())) {
+      links.emplace_back(bpf_program__attach(twin));
+    }
     return {};
   }
 };
@@ -127,14 +132,15 @@ int Probes::wake_fd() const { return ring_buffer__epoll_fd(loaded_->ring.get());
 void Probes::drain() { ring_buffer__consume(loaded_->ring.get()); }
 
 uint64_t Probes::lost() const {
-  uint64_t lost = loaded_->skeleton->bss->lost_events;
-  // The kernel skips a program that is already running on the same CPU, as it is when preempted.
+  // The kernel counts each time that it skips a program; the program's twin makes up for nearly all of those.
+  uint64_t skipped = 0;
   for (const int program : loaded_->programs) {
     bpf_prog_info info{};
     uint32_t size = sizeof info;
-    if (bpf_obj_get_info_by_fd(program, &info, &size) == 0) lost += info.recursion_misses;
+    if (bpf_obj_get_info_by_fd(program, &info, &size) == 0) skipped += info.recursion_misses;
   }
-  return lost;
+  const auto& counters = *loaded_->skeleton->bss;
+  return counters.lost_events + skipped - std::min<uint64_t>(skipped, counters.rescued_events);
 }
 
 void Probes::want(const rec_wanted& request) {

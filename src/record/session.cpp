@@ -15,11 +15,14 @@
 #include "base/text.h"
 #include "record/identity.h"
 #include "record/machine.h"
+#include "timeline/stalls.h"
 
 namespace xdna {
 namespace {
 
 constexpr int kCannotRun = 127;
+/// The job timeout of drivers that have no parameter for it.
+constexpr uint32_t kFixedTimeoutMs = 60'000;
 /// After a SIGTERM, how long we go on recording a command that does not end. Closing a context takes up to 7 s.
 constexpr uint64_t kGraceNs = 15 * kSecond;
 
@@ -63,6 +66,7 @@ class Session {
 
   int run() {
     while (!status_ && (give_up_ns_ == 0 || now_ns() < give_up_ns_)) serve();
+    if (status_) await_abandoned_jobs();
     if (collecting_) finish_capture();
     show_final_report();
     return status_.value_or(128 + SIGTERM);
@@ -78,6 +82,31 @@ class Session {
     show(report);
   }
 
+  /// A job can outlive its process. If its stall is still unexplained, the driver's timeout may explain it.
+  void await_abandoned_jobs() {
+    const Timeline& timeline = recorder_.timeline();
+    const Recording& recording = timeline.recording;
+    const uint64_t exit_ns = now_ns();
+    const uint64_t timeout_ns = recording.timeout_ms.value_or(kFixedTimeoutMs) * kMillisecond;
+    const uint64_t deadline_ns =
+        exit_ns + recording.stall_ns + std::min(2 * timeout_ns, timeout_ns + 5 * kSecond) + 2 * kManagementPatienceNs;
+    const auto abandoned = [&](const Context& context) {
+      return context.first_unfinished < context.jobs.size() && context.destroyed_ns == 0 &&
+             timeline[context.client].closed_ns == 0 &&
+             timeline[context.jobs[context.first_unfinished]].submitted_ns < exit_ns;
+    };
+    for (bool told = false; collecting_ && give_up_ns_ == 0 && now_ns() < deadline_ns; serve()) {
+      if (recording.end_ns < exit_ns) continue;
+      if (watchdog_.decided() || std::ranges::none_of(timeline.contexts, abandoned)) return;
+      if (!watchdog_.shown().empty() && !std::exchange(told, true)) {
+        say(fmt::format(
+            "the command has ended, but its job is still on the NPU. Waiting up to {} for the driver's timeout, "
+            "which shows whether the firmware is alive; Ctrl-C stops waiting",
+            duration_text(deadline_ns - exit_ns)));
+      }
+    }
+  }
+
   void serve() {
     std::array<pollfd, 4> sources{{{collecting_ ? recorder_.link().fd() : -1, POLLIN, 0},
                                    {signals_.get(), POLLIN, 0},
@@ -91,7 +120,7 @@ class Session {
     if (sources[1].revents != 0) take_signal();
     if (sources[2].revents != 0) watchdog_.take_analysis();
     if (sources[3].revents != 0) watchdog_.take_query();
-    if (!status_) watchdog_.check();
+    watchdog_.check();
     flush(!collecting_);
   }
 
@@ -104,6 +133,10 @@ class Session {
       for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         if (pid == child_) status_ = exit_status(status);
       }
+      return;
+    }
+    if (status_) {
+      give_up_ns_ = now_ns();
       return;
     }
     // The terminal signals the command itself. What a process sends to us was meant for the command too.

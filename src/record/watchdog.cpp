@@ -78,8 +78,7 @@ bool Watchdog::query_is_due() const {
   const Recording& recording = recorder_.timeline().recording;
   const uint64_t timeout_ns = recording.timeout_ms.value_or(0) * kMillisecond;
   const bool imminent = timeout_ns != 0 && timeout_ns <= 5 * kSecond && !situation_.jobs.empty();
-  return state_ == Analysis::State::Decided || !imminent ||
-         elapsed(*unqueried_since_ns_, recording.end_ns) > 2 * timeout_ns;
+  return decided() || !imminent || elapsed(*unqueried_since_ns_, recording.end_ns) > 2 * timeout_ns;
 }
 
 void Watchdog::start_query() {

@@ -41,6 +41,7 @@ class Watchdog {
   void take_analysis();
   void take_query();
 
+  [[nodiscard]] bool decided() const { return state_ == Analysis::State::Decided; }
   /// The key of the verdict that stands.
   [[nodiscard]] const std::string& shown() const { return shown_; }
 

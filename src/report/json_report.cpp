@@ -14,17 +14,9 @@ void set_if(Json& object, const char* key, const std::optional<T>& value) {
 
 Json finding_json(const Finding& finding) {
   Json out{{"kind", finding.kind}, {"severity", name_of(finding.severity)}, {"text", finding.text}};
-  if (const auto& place = finding.place) {
-    out.update({{"submission", place->submission}, {"pid", place->pid}, {"context", place->context}});
-    set_if(out, "seq", place->seq);
-    set_if(out, "sub_command", place->sub_command);
-    if (!place->run.empty()) out["run"] = place->run;
-  }
+  if (finding.place) out.update(place_json(*finding.place));
   set_if(out, "op", finding.op);
-  if (const auto& channel = finding.channel) {
-    out["tile"] = {{"column", channel->tile.column}, {"row", channel->tile.row}};
-    out["channel"] = short_name_of(*channel);
-  }
+  if (finding.channel) out.update(channel_json(*finding.channel));
   set_if(out, "descriptor", finding.descriptor);
   set_if(out, "buffer", finding.argument);
   set_if(out, "bytes_sent", finding.bytes_sent);
@@ -34,7 +26,66 @@ Json finding_json(const Finding& finding) {
   return out;
 }
 
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json model_json(const Report::Model& model) {
+  const auto text = [](const std::string& value) { return value.empty() ? Json() : Json(value); };
+  Json rows = Json::array();
+  for (const flm::Fit& fit : model.dimensions) {
+    rows.push_back({{"key", fit.key},
+                    {"configured", text(fit.configured)},
+                    {"built", text(fit.built)},
+                    {"fixed_at_build", or_null(fit.fixed)},
+                    {"fixed_by", text(fit.fixed_by)},
+                    {"fits", or_null(fit.fits)},
+                    {"nearest", text(fit.nearest)}});
+  }
+  return {{"set", model.set}, {"dimensions", rows}, {"fitting_sets", model.fitting_sets}};
+}
+
+Json baseline_json(const Report::Baseline& baseline) {
+  Json out{{"compared", baseline.compared},
+           {"unmatched", baseline.unmatched},
+           {"run", baseline.run ? place_json(*baseline.run) : Json()},
+           {"baseline_run", baseline.baseline_run ? place_json(*baseline.baseline_run) : Json()},
+           {"channels", Json::array()},
+           {"parameters", Json::array()}};
+  for (const auto& row : baseline.channels) {
+    out["channels"].push_back(channel_json(row.channel));
+    out["channels"].back().update({{"bytes", row.bytes},
+                                   {"baseline_bytes", row.baseline_bytes},
+                                   {"tokens", row.tokens},
+                                   {"baseline_tokens", row.baseline_tokens},
+                                   {"waits", row.waits},
+                                   {"baseline_waits", row.baseline_waits}});
+  }
+  for (const auto& row : baseline.parameters) {
+    out["parameters"].push_back({{"tile", tile_json(tile_of(row.address))},
+                                 {"offset", offset_of(row.address)},
+                                 {"value", or_null(row.value)},
+                                 {"baseline_value", or_null(row.baseline_value)}});
+  }
+  return out;
+}
+
 }  // namespace
+
+Json tile_json(TileId tile) { return {{"column", tile.column}, {"row", tile.row}}; }
+
+Json channel_json(ChannelId channel) {
+  return {{"tile", tile_json(channel.tile)}, {"channel", short_name_of(channel)}};
+}
+
+Json place_json(const Place& place) {
+  Json out{{"submission", place.submission}, {"pid", place.pid}, {"context", place.context}};
+  set_if(out, "seq", place.seq);
+  set_if(out, "sub_command", place.sub_command);
+  if (!place.run.empty()) out["run"] = place.run;
+  return out;
+}
 
 Json to_json(const Report& report) {
   Json findings = Json::array();
@@ -53,6 +104,8 @@ Json to_json(const Report& report) {
            {"missing", report.missing},
            {"next_step", report.next_step}};
   set_if(out, "submission", report.submission);
+  if (report.model) out["model"] = model_json(*report.model);
+  if (report.baseline) out["baseline"] = baseline_json(*report.baseline);
   if (const auto& source = report.source) {
     out["capture"] = {{"virtual_npu", source->virtual_npu}, {"kernel", source->kernel},
                       {"complete", source->complete},       {"submissions", source->submissions},

@@ -10,6 +10,9 @@ namespace xdna {
 using Json = nlohmann::ordered_json;
 
 Json to_json(const Report& report);
+Json place_json(const Place& place);
+Json tile_json(TileId tile);
+Json channel_json(ChannelId channel);
 
 /// JSON text and a newline; `compact` puts it on one line.
 std::string json_text(const Json& value, bool compact = false);

@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
+#include "array/registers.h"
 #include "base/text.h"
+#include "report/table.h"
 
 namespace xdna {
 namespace {
@@ -46,6 +50,49 @@ std::string findings_text(const Report& report) {
   return (chain.empty() ? "" : "\nWho waits for whom\n" + chain) + section("Findings", others);
 }
 
+std::string model_text(const Report::Model& model) {
+  const auto cell = [](const std::string& value) { return value.empty() ? "?" : value; };
+  Table table{{"dimension", "configured", "built", "fixed at build time", "fits", "nearest that fits"}};
+  for (const flm::Fit& fit : model.dimensions) {
+    table.push_back({fit.key, cell(fit.configured), cell(fit.built),
+                     fit.fixed ? (*fit.fixed ? "in " + fit.fixed_by : "no") : "?",
+                     fit.fits ? (*fit.fits ? "yes" : "NO") : "?", fit.nearest});
+  }
+  return fmt::format("\nAgainst {}\n{}\nInstalled sets that fit\n{}", model.set, aligned(table),
+                     wrap("  ", model.fitting_sets.empty() ? "none" : list_text(model.fitting_sets)));
+}
+
+std::string baseline_text(const Report::Baseline& baseline) {
+  const std::string scope = fmt::format(
+      "{} compared{}", count_text(baseline.compared, "distinct stream"),
+      baseline.unmatched != 0
+          ? fmt::format(", and {} with no run of the same design and phase to compare with", baseline.unmatched)
+          : "");
+  if (!baseline.run || !baseline.baseline_run)
+    return "\nAgainst the baseline\n" + wrap("  ", (baseline.compared != 0 ? "No difference: " : "") + scope + ".");
+  std::string out = "\nAgainst the baseline\n" +
+                    wrap("  ", fmt::format("{}. The first run to differ is {}; in brackets is the baseline's {}.",
+                                           scope, name_of(*baseline.run), name_of(*baseline.baseline_run)));
+  const auto pair = [](auto value, auto good) {
+    return value == good ? fmt::format("{}", value) : fmt::format("{} ({})", value, good);
+  };
+  Table channels{{"channel", "bytes", "tokens", "waits"}};
+  for (const auto& row : baseline.channels) {
+    channels.push_back({name_of(row.channel), pair(row.bytes, row.baseline_bytes),
+                        pair(row.tokens, row.baseline_tokens), pair(row.waits, row.baseline_waits)});
+  }
+  if (channels.size() > 1) out += aligned(channels);
+  // A design writes one parameter to many cores, so those that changed alike share a line.
+  std::map<std::pair<uint32_t, std::string>, size_t> changes;
+  const auto value = [](std::optional<uint32_t> word) { return word ? std::to_string(*word) : "not written"; };
+  for (const auto& row : baseline.parameters)
+    ++changes[{offset_of(row.address), pair(value(row.value), value(row.baseline_value))}];
+  Table parameters{{"parameter", "value", "in"}};
+  for (const auto& [change, cores] : changes)
+    parameters.push_back({fmt::format("{:#x}", change.first), change.second, count_text(cores, "core")});
+  return out + (changes.empty() ? "  The parameter writes are the same.\n" : aligned(parameters));
+}
+
 }  // namespace
 
 std::string to_text(const Report& report) {
@@ -59,7 +106,9 @@ std::string to_text(const Report& report) {
   candidates.reserve(report.candidates.size());
   for (const Verdict candidate : report.candidates) candidates.push_back(name_of(candidate));
   if (!candidates.empty()) out += fmt::format("\nIt could be {}.\n", list_text(candidates, "or"));
-  return out + findings_text(report) + section("Evidence", report.evidence) + section("Ruled out", report.ruled_out) +
+  if (report.model) out += model_text(*report.model);
+  return out + findings_text(report) + (report.baseline ? baseline_text(*report.baseline) : "") +
+         section("Evidence", report.evidence) + section("Ruled out", report.ruled_out) +
          section("Not known", report.missing) + "\nNext step\n" + wrap("  ", report.next_step);
 }
 

@@ -32,7 +32,7 @@ void upload(xrt::bo& buffer, ByteView data) {
   buffer.sync(XCL_BO_SYNC_BO_TO_DEVICE);
 }
 
-RunOutcome run_on(xrt::device& device, const AttentionPlan& plan) {
+void run_on(xrt::device& device, const AttentionPlan& plan, const std::function<void(const RunOutcome&)>& conclude) {
   using enum RunOutcome::Kind;
   const Bytes design = attention_xclbin(plan.built);
   const xrt::hw_context context(device,
@@ -67,25 +67,26 @@ RunOutcome run_on(xrt::device& device, const AttentionPlan& plan) {
     upload(buffers[kOutput], blank);
     run.start();
     const auto state = static_cast<ErtState>(run.wait(plan.timeout));
-    if (state == ErtState::Timeout) return {Hung, count, "it timed out"};
-    if (state != ErtState::Completed) return {Failed, count, "it ended in state " + name_of(state)};
+    if (state == ErtState::Timeout) return conclude({Hung, count, "it timed out"});
+    if (state != ErtState::Completed) return conclude({Failed, count, "it ended in state " + name_of(state)});
     buffers[kOutput].sync(XCL_BO_SYNC_BO_FROM_DEVICE);
     const ByteView output(contents(buffers[kOutput]).data(), expected.size());
     if (output != expected) {
-      return {WrongOutput, count,
-              fmt::format("its output is wrong from byte {}",
-                          std::ranges::mismatch(output, expected).in1 - output.begin())};
+      return conclude({WrongOutput, count,
+                       fmt::format("its output is wrong from byte {}",
+                                   std::ranges::mismatch(output, expected).in1 - output.begin())});
     }
   }
-  return {Passed, plan.repeat, fmt::format("all {} output bytes match the CPU's", expected.size())};
+  conclude({Passed, plan.repeat, fmt::format("all {} output bytes match the CPU's", expected.size())});
 }
 
 }  // namespace
 
-Result<RunOutcome> run_attention(const AttentionPlan& plan) {
+Result<> run_attention(const AttentionPlan& plan, const std::function<void(const RunOutcome&)>& conclude) {
   std::optional<xrt::device> device;
   try {
-    return run_on(device.emplace(0), plan);
+    run_on(device.emplace(0), plan, conclude);
+    return {};
   } catch (const std::exception& error) {
     if (device) return fail("XRT failed: {}. If it could not map a buffer, raise `ulimit -l`", printable(error.what()));
     return fail("XRT cannot open the NPU: {}. Check that /dev/accel/accel0 exists and that you are in the render group",

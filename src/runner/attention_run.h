@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <string>
 
 #include "kernels/attention.h"
@@ -21,7 +22,8 @@ struct RunOutcome {
   std::string detail;
 };
 
-/// Runs the kernel through XRT in one context, checking every output byte of every run.
-Result<RunOutcome> run_attention(const AttentionPlan& plan);
+/// Runs the kernel through XRT in one context, checking every output byte of every run. `conclude` is called while
+/// XRT's objects still exist, and should not return after a hang: their destructors wait for the hung run.
+Result<> run_attention(const AttentionPlan& plan, const std::function<void(const RunOutcome&)>& conclude);
 
 }  // namespace xdna

@@ -63,6 +63,23 @@ TEST_CASE("a recorded run names the dimensions that differ, and no other", "[flm
   CHECK(report["dimensions"].get<Keys>() == keys);
 }
 
+TEST_CASE("a baseline shows the first run that differs, and excuses a longer prompt", "[flm][our-device]") {
+  Recorded good = play("llama-8b-healthy", "prefill-1");
+  good.finish();
+  const auto difference = [&](const std::string& name, const std::string& phase) {
+    Recorded run = play(name, phase);
+    run.finish();
+    return nlohmann::json::parse(
+        shell(fmt::format("xdna-trace diagnose --json {} --baseline {}", run.capture(), good.capture()))
+            .output)["baseline"];
+  };
+  CHECK(difference("llama-8b-healthy", "prefill-200")["run"].is_null());
+  const auto shorter = difference("llama-8b-vocab32000", "prefill-1");
+  CHECK(shorter["run"]["run"] == "lm_head");
+  CHECK(shorter["channels"][0]["bytes"] == 10485760);
+  CHECK(shorter["channels"][0]["baseline_bytes"] == 41943040);
+}
+
 TEST_CASE("when the run after a short lm_head sticks, the lm_head is blamed", "[flm][our-device]") {
   Recorded run = play("llama-8b-vocab32000", "decode", 2, 3);
   const auto report = run.live();

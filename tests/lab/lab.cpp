@@ -23,7 +23,8 @@ Recorded::Recorded(const std::string& command, const std::string& faults, const 
 Recorded::~Recorded() {
   process_.reset();
   // NOLINTNEXTLINE(cert-env33-c): a destructor cannot use the assertions in shell()
-  if (!faults_.empty() && std::system("lab-fault none && lab-reset") != 0) std::abort();
+  if (!faults_.empty() && std::system(slow_timeout() ? "lab-fault none" : "lab-fault none && lab-reset") != 0)
+    std::abort();
 }
 
 nlohmann::json Recorded::live(const std::string& verdict, int seconds) {
@@ -33,7 +34,10 @@ nlohmann::json Recorded::live(const std::string& verdict, int seconds) {
 }
 
 nlohmann::json Recorded::interrupt() {
+  sleep(1);  // for the recorder's query, which follows its report
   process_->signal(SIGINT);
+  sleep(1);
+  process_->signal(SIGINT);  // in case it waits for a job that outlives the command
   return finish(128 + SIGINT);
 }
 

@@ -14,7 +14,7 @@ constexpr const char* kMismatched = "xdna-trace workload attention --timeout 200
 /// Whether the driver takes 60 s to time a job out.
 bool slow_timeout();
 
-/// A command under `xdna-trace record --json`, with the given faults armed. Afterwards the device is as new.
+/// A command under `xdna-trace record --json`, with the given faults armed. Afterwards the faults are cleared.
 class Recorded {
  public:
   explicit Recorded(const std::string& command, const std::string& faults = "", const std::string& options = "");

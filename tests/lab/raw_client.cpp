@@ -1,4 +1,4 @@
-// A client with no XRT. It makes a context, and then idles or waits for a point that it never submitted.
+// A client with no XRT. It makes a context, and then ends, idles, or waits for a point that it never submitted.
 #include <drm/amdxdna_accel.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -31,7 +31,7 @@ Result<> map_heap(const Fd& device) {
   return {};
 }
 
-Result<> run(bool idle) {
+Result<> run(std::string_view mode) {
   const Fd device(open("/dev/accel/accel0", O_RDWR | O_CLOEXEC));
   TRY(map_heap(device));
   amdxdna_qos_info qos{};
@@ -40,7 +40,8 @@ Result<> run(bool idle) {
   context.num_tiles = 32;
   context.max_opc = 2048;
   if (ioctl(device.get(), DRM_IOCTL_AMDXDNA_CREATE_HWCTX, &context) != 0) return fail_errno("CREATE_HWCTX");
-  if (idle) return sleep(7) == 0 ? Result<>() : fail("interrupted");  // long enough for the device to suspend
+  if (mode == "touch") return {};
+  if (mode == "idle") return sleep(7) == 0 ? Result<>() : fail("interrupted");  // long enough for the device to suspend
 
   uint64_t point = 5;
   drm_syncobj_timeline_wait wait{};
@@ -57,7 +58,7 @@ Result<> run(bool idle) {
 }  // namespace xdna
 
 int main(int argc, char** argv) {
-  const xdna::Result<> result = xdna::run(argc > 1 && std::string_view(argv[1]) == "idle");
+  const xdna::Result<> result = xdna::run(argc > 1 ? argv[1] : "wait");
   if (!result) fmt::print(stderr, "{}\n", result.error().message);
   return result ? 0 : 1;
 }

@@ -13,7 +13,7 @@ Finished as_user(const TempDir& folder, const std::string& script) {
   const std::string path =
       folder.write("script",
                    "export PATH=/opt/mine:$PATH FLM_MODEL_PATH='/my models' LD_LIBRARY_PATH=/opt/lib\n"
-                   "ulimit -l 500000; umask 027\n" +
+                   "ulimit -l 500000; umask 027; exec 3>&-\n" +
                        script + "\nexit $?\n");
   return shell(fmt::format("chown -R user: {0} && cd {0} && setpriv --reuid user --regid user --init-groups bash {1}",
                            folder.path(), path));

@@ -2,6 +2,17 @@
 #include "lab/lab.h"
 
 namespace xdna::test {
+namespace {
+
+/// Has the driver ask the firmware something: at its timeout, or sooner by making another context.
+nlohmann::json conclude(Recorded& run) {
+  if (!slow_timeout()) return run.finish(3);
+  sleep(1);
+  shell("raw-client touch");
+  return run.interrupt();
+}
+
+}  // namespace
 
 TEST_CASE("a healthy run is no-hang, with every step of its job recorded", "[verdicts]") {
   Recorded run(kHealthy);
@@ -41,15 +52,6 @@ TEST_CASE("a mismatched stream is named at the stall, before any timeout", "[ver
   CHECK_CONTAINS(timeline.log.at(0).text, "TDR timeout detected");
 }
 
-TEST_CASE("dead firmware is firmware-hang", "[verdicts]") {
-  Recorded run(kHealthy, "dead-firmware");
-  CHECK(run.live()["verdict"] == "undetermined");
-  // Ending the client makes the driver ask the firmware something, as the timeout would after 60 s.
-  const auto report = slow_timeout() ? run.interrupt() : run.finish(3);
-  CHECK(report["verdict"] == "firmware-hang");
-  CHECK(report["submission"] == 1);
-}
-
 TEST_CASE("a wait on a point never submitted is unsignalled-fence", "[verdicts]") {
   Recorded run("raw-client");
   const auto live = run.live("", 30);
@@ -71,7 +73,7 @@ TEST_CASE("an idle process is no-hang, and the recorder leaves the device alone"
 TEST_CASE("a lost interrupt is never a mismatch or a firmware hang", "[verdicts]") {
   Recorded run(kHealthy, "lost-interrupt");
   CHECK(run.live()["verdict"] == "undetermined");
-  const auto report = slow_timeout() ? run.interrupt() : run.finish(3);
+  const auto report = conclude(run);
   CHECK(report["verdict"] == "undetermined");
   CHECK(report["candidates"] == nlohmann::json{"unsignalled-fence", "slow-command"});
   CHECK(run.process().output().find(R"("verdict":"dma-mismatch")") == std::string::npos);
@@ -104,6 +106,15 @@ TEST_CASE("a device that runs no stream still shows the mismatch", "[other-devic
   CHECK(report["verdict"] == "dma-mismatch");
   CHECK(report["confidence"] == "likely");
   CHECK(report["hang_observed"] == false);
+}
+
+// Last, because not every driver can be unloaded once its firmware has died.
+TEST_CASE("dead firmware is firmware-hang", "[verdicts]") {
+  Recorded run(kHealthy, "dead-firmware");
+  CHECK(run.live()["verdict"] == "undetermined");
+  const auto report = conclude(run);
+  CHECK(report["verdict"] == "firmware-hang");
+  CHECK(report["submission"] == 1);
 }
 
 }  // namespace xdna::test

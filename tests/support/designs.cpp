@@ -4,16 +4,12 @@
 #include "support/harness.h"
 
 namespace xdna::test {
-namespace {
-
 DesignBuilder with_shim() {
   DesignBuilder design;
   design.connect({0, 0}, design.attach(kIn), {Side::North, 0});
   design.connect({0, 0}, {Side::North, 0}, design.attach(kOut));
   return design;
 }
-
-}  // namespace
 
 DesignBuilder loopback(uint32_t block, uint32_t slots) {
   constexpr TileId kTile{0, 1};
@@ -26,12 +22,17 @@ DesignBuilder loopback(uint32_t block, uint32_t slots) {
   return design;
 }
 
-DesignBuilder through_core() {
+DesignBuilder up_to_core_tile() {
   DesignBuilder design = with_shim();
   design.connect({0, 1}, {Side::South, 0}, {Side::North, 0});
   design.connect({0, 1}, {Side::North, 0}, {Side::South, 0});
   design.connect({0, 2}, {Side::South, 0}, {Side::Dma, 0});
   design.connect({0, 2}, {Side::Dma, 0}, {Side::South, 0});
+  return design;
+}
+
+DesignBuilder through_core() {
+  DesignBuilder design = up_to_core_tile();
   design.cdo().block_write(register_address({0, 2}, kCoreProgram), Bytes(16, '\1'));
   return design;
 }

@@ -10,10 +10,15 @@ namespace xdna::test {
 constexpr uint32_t kBlock = 16384;
 constexpr ChannelId kIn = shim_input(0, 0), kOut = shim_output(0);
 
+/// Routes `kIn` up from the shim, and `kOut` back down to it.
+DesignBuilder with_shim();
+
 /// Column 0 echoes its input through a memory-tile ring of `slots` blocks.
 DesignBuilder loopback(uint32_t block = kBlock, uint32_t slots = 2);
 
-/// Column 0 sends its input to the DMA of a core tile with a program, and that tile's output back.
+/// Column 0 sends its input to the DMA of core tile (0,2), and that tile's output back.
+DesignBuilder up_to_core_tile();
+/// The same, with a program on that core.
 DesignBuilder through_core();
 
 Transfer transfer(ChannelId channel, uint32_t descriptor, uint32_t bytes, bool token = false);

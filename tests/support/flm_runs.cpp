@@ -25,4 +25,12 @@ std::vector<FlmRun> flm_runs(const std::string& name, const std::string& phase) 
   return runs;
 }
 
+std::vector<FlmRun> distinct_flm_runs(const std::string& name) {
+  std::vector<FlmRun> runs;
+  for (const FlmRun& run : flm_runs(name)) {
+    if (std::ranges::find(runs, run.stream, &FlmRun::stream) == runs.end()) runs.push_back(run);
+  }
+  return runs;
+}
+
 }  // namespace xdna::test

@@ -20,4 +20,7 @@ std::string flm_xclbins();
 /// In order; of every phase if none is named.
 std::vector<FlmRun> flm_runs(const std::string& name, const std::string& phase = "");
 
+/// The first run of each stream.
+std::vector<FlmRun> distinct_flm_runs(const std::string& name);
+
 }  // namespace xdna::test

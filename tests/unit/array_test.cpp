@@ -73,7 +73,7 @@ TEST_CASE("a push into an unrouted port is a defect, and a deadlock if awaited")
   CHECK(kinds(stray(kBlock, false)) == std::vector{DefectKind::Unrouted});
   CHECK(stray(kBlock, false).outcome == Outcome::NoHangFound);
   CHECK(stray(kBlock, true).outcome == Outcome::Deadlock);
-  CHECK(kinds(stray(32, false)).empty());
+  CHECK(stray(32, true).outcome == Outcome::NoHangFound);
 }
 
 TEST_CASE("cores are opaque: their paths are never convicted and never proved") {
@@ -147,10 +147,10 @@ TEST_CASE("pushes count against the queue only while they can be in flight") {
     }
     return stream;
   };
-  for (const DesignBuilder& design : {loopback(), through_core()}) {
-    CHECK(kinds(judge(design, pushes(4))).empty());
-    CHECK(kinds(judge(design, pushes(5))) == std::vector{DefectKind::QueueHazard});
-  }
+  CHECK(kinds(judge(loopback(), pushes(4))).empty());
+  CHECK(kinds(judge(loopback(), pushes(5))) == std::vector{DefectKind::QueueHazard});
+  CHECK(kinds(judge(through_core(), pushes(5))).empty());
+  CHECK(kinds(judge(through_core(), pushes(6))) == std::vector{DefectKind::QueueHazard});
 }
 
 TEST_CASE("rewriting a descriptor is a hazard only while a task has yet to fetch it") {

@@ -54,6 +54,28 @@ TEST_CASE("check works on what workload emits, with and without the design") {
   CHECK_CONTAINS(check("--xclbin attention.txn").output, "not an xclbin");
 }
 
+TEST_CASE("inspect shows a design, a stream and a capture") {
+  const TempDir folder;
+  REQUIRE(shell("xdna-trace workload attention --emit " + folder.path()).status == 0);
+  const std::string design = shell("xdna-trace inspect " + folder.path("attention.xclbin")).output;
+  CHECK_CONTAINS(design, "(3,0) MM2S1  (0,1) S2MM1, (1,1) S2MM1, (2,1) S2MM1, (3,1) S2MM1\n");
+  CHECK_CONTAINS(design, "2 3 4 5      8192 16384 8192 16384\n");
+  const std::string stream = shell("xdna-trace inspect - < " + folder.path("attention.txn")).output;
+  CHECK_CONTAINS(stream, "shim tile (3,0) MM2S1  65536  4      4       4\n");
+  CHECK_CONTAINS(stream, "3  (0,0) push     S2MM0 descriptor 0, with token\n");
+  CHECK_CONTAINS(shell("xdna-trace inspect --json " + folder.path("attention.txn")).output, R"("bytes": 65536)");
+
+  const auto jobs = [](const std::string& options) {
+    return shell(fmt::format("xdna-trace inspect {} {} | grep -c ' of 1 '", fixture("no-hang"), options)).output;
+  };
+  CHECK(jobs("") == "3\n");
+  CHECK(jobs("--submission 2") == "1\n");
+  CHECK(jobs("--unfinished") == "0\n");
+  CHECK(jobs("--context 9") == "0\n");
+  CHECK_CONTAINS(shell("xdna-trace inspect --submission 1 " + fixture("dma-mismatch")).output,
+                 "72  (1,0) wait     MM2S1 token");
+}
+
 TEST_CASE("text from a traced process or the log stays text") {
   Script script;
   script.create_context();

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "flm/xclbin_sets.h"
+#include "formats/pdi.h"
+#include "formats/txn.h"
+#include "report/json_report.h"
+#include "timeline/timeline.h"
+
+// What `inspect` shows of each kind of file, as text and as JSON.
+namespace xdna {
+
+/// The tile grid, routes and rings, and the model shape if it is a FastFlowLM design that we know.
+std::string design_text(const Pdi& design);
+Json design_json(const Pdi& design);
+
+/// The totals of each channel, and a line an op.
+std::string stream_text(const Txn& stream);
+Json stream_json(const Txn& stream);
+
+/// A Markdown table of the shape that each set is built for.
+std::string sets_text(const std::vector<flm::XclbinSet>& sets);
+Json sets_json(const std::vector<flm::XclbinSet>& sets);
+
+std::string signature_text(const flm::Signature& signature);
+Json signature_json(const flm::Signature& signature);
+
+/// 0 matches everything.
+struct JobFilter {
+  uint32_t pid = 0, context = 0, submission = 0;
+  bool unfinished = false;
+};
+
+/// The contexts and jobs that pass the filter. For one submission, its streams too.
+std::string capture_text(const Timeline& timeline, const JobFilter& filter);
+Json capture_json(const Timeline& timeline, const JobFilter& filter);
+
+}  // namespace xdna

@@ -1,0 +1,138 @@
+// Other projects' xclbins and streams, from the folder that XDNA_TRACE_CORPUS names.
+#include <filesystem>
+#include <set>
+
+#include "diagnose/check.h"
+#include "diagnose/design_checker.h"
+#include "formats/files.h"
+#include "support/flm_runs.h"
+#include "support/harness.h"
+#include "support/oracle.h"
+
+namespace xdna::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> files_in(const std::string& folder, const std::string& extension) {
+  std::vector<fs::path> files;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    const bool is_copy = entry.is_symlink() || entry.path().string().find("flm_models") != std::string::npos;
+    if (entry.path().extension() == extension && !is_copy) files.push_back(entry.path());
+  }
+  return files;
+}
+
+Report check_files(const std::string& xclbin, const std::string& stream, const Buffers& buffers = {}) {
+  const Bytes design = contents(xclbin);
+  const Bytes bytes = must(extract_stream(contents(stream)));
+  return check_stream(must(parse_txn(bytes)), must(extract_pdi(design).and_then(parse_pdi)), buffers);
+}
+
+size_t load_designs(const std::string& folder) {
+  const Bytes nothing = TxnWriter().finish();
+  size_t loaded = 0;
+  for (const fs::path& path : files_in(folder, ".xclbin")) {
+    const Bytes file = contents(path);
+    CAPTURE(path.string());
+    CHECK(DesignChecker(must(extract_pdi(file).and_then(parse_pdi)))
+              .check(must(parse_txn(nothing)), {})
+              .not_analysed.empty());
+    ++loaded;
+  }
+  return loaded;
+}
+
+}  // namespace
+
+TEST_CASE("every xclbin of the corpus loads into the model") {
+  CHECK(load_designs(flm_xclbins()) == 209);
+  CHECK(load_designs(corpus_path("1bit-MONSTER/engine/npu/xclbins")) == 128);
+  CHECK(load_designs(corpus_path("Riallto/npu/lib/applications/binaries")) == 12);
+}
+
+TEST_CASE("no working pair of the corpus is convicted, or given a hazard") {
+  std::vector<std::pair<fs::path, fs::path>> pairs{
+      {corpus_path("xdna-emu/aie.xclbin"), corpus_path("xdna-emu/insts.bin")}};
+  for (const fs::path& xclbin : files_in(corpus_path("1bit-MONSTER/engine/npu/xclbins"), ".xclbin")) {
+    const std::string name = xclbin.stem();
+    for (const char* extension : {".txt", ".bin"}) {
+      const fs::path stream = xclbin.parent_path() / ("insts_" + name.substr(name.find('_') + 1) + extension);
+      if (name.starts_with("final_") && fs::exists(stream) && !fs::is_symlink(stream))
+        pairs.emplace_back(xclbin, stream);
+    }
+  }
+  CHECK(pairs.size() == 87);
+  for (const auto& [xclbin, stream] : pairs) {
+    const Report report = check_files(xclbin, stream);
+    CAPTURE(stream.string(), report.summary);
+    CHECK((report.verdict == Verdict::NoHang && report.findings.empty()));
+  }
+}
+
+TEST_CASE("aiebu's sample stream parses, and Riallto's sequences are refused") {
+  CHECK(
+      shell(fmt::format("base64 -d {} | xdna-trace check -", corpus_path("aiebu/test/aie2-ctrlcode/basic/ml_txn.b64")))
+          .status == 0);
+  const auto sequences = files_in(corpus_path("Riallto/npu/lib/applications/binaries"), ".seq");
+  CHECK(sequences.size() == 12);
+  for (const fs::path& path : sequences)
+    CHECK_FALSE(extract_stream(contents(path)).and_then([](const Bytes& bytes) { return parse_txn(bytes); }));
+}
+
+TEST_CASE("check names the dimensions of each of FastFlowLM's cases, and no other") {
+  using Keys = std::set<std::string>;
+  const std::map<std::string, Keys> cases{
+      {"llama-8b-healthy", {}},
+      {"qwen3-1.7b-healthy", {}},
+      {"llama-8b-kv16", {"num_key_value_heads"}},
+      {"llama-8b-vocab32000", {"vocab_size"}},
+      {"llama-8b-intermediate12288", {"intermediate_size"}},
+      {"custom-32q16kv",
+       {"hidden_size", "intermediate_size", "num_attention_heads", "num_key_value_heads", "vocab_size"}}};
+  for (const auto& [name, expected] : cases) {
+    Keys named;
+    size_t findings = 0;
+    for (const FlmRun& run : distinct_flm_runs(name)) {
+      const Report report = check_files(run.xclbin, run.stream, run.buffers);
+      CHECK(report.verdict == (report.findings.empty() ? Verdict::NoHang : Verdict::DmaMismatch));
+      named.insert(report.dimensions.begin(), report.dimensions.end());
+      findings += report.findings.size();
+    }
+    CAPTURE(name);
+    CHECK(named == expected);
+    CHECK((findings == 0) == expected.empty());
+  }
+}
+
+TEST_CASE("our decoding agrees with aiebu-dump on every stream of FastFlowLM's") {
+  const auto streams = files_in(shared_path("flm-streams/txn"), ".txn");
+  need_program("aiebu-dump");
+  CHECK(streams.size() == 59);
+  for (const fs::path& path : streams) {
+    const Bytes bytes = contents(path);
+    CAPTURE(path.string());
+    CHECK((aiebu_listing(path) == listing_as_aiebu(must(parse_txn(bytes)))));
+  }
+}
+
+TEST_CASE("docs/flm-shapes.md holds the table that the tool makes") {
+  const Finished table = shell("xdna-trace inspect " + flm_xclbins());
+  CHECK(table.output.find("unknown") == std::string::npos);
+  CHECK_CONTAINS(contents(SOURCE_DIR "/docs/flm-shapes.md"), table.output);
+}
+
+TEST_CASE("check --model agrees with the streams on each of FastFlowLM's cases") {
+  const auto check = [](const std::string& name) {
+    const std::string set = fs::path(flm_runs(name).front().xclbin).parent_path();
+    return shell(fmt::format("xdna-trace check --model {} --xclbins {}", shared_path("flm-streams/" + name), set));
+  };
+  CHECK(check("llama-8b-healthy").status == 0);
+  CHECK(check("qwen3-1.7b-healthy").status == 0);
+  CHECK_CONTAINS(check("llama-8b-kv16").output, "config.json: num_key_value_heads\n");
+  CHECK_CONTAINS(check("llama-8b-vocab32000").output, "config.json: vocab_size\n");
+  CHECK_CONTAINS(check("llama-8b-intermediate12288").output, "config.json: intermediate_size\n");
+  CHECK_CONTAINS(check("custom-32q16kv").output, "Llama engine chooses");
+}
+
+}  // namespace xdna::test
