@@ -7,29 +7,29 @@ char LICENSE[] SEC("license") = "GPL";
 // Odd and random: makes a context's id from a kernel address without giving the address away.
 const volatile __u64 queue_salt = 1;
 
-// While a program is preempted, the kernel skips it for every other task on that CPU. So each has a twin
-// on the same hook, which does the work only while the first is in that state.
-MAP(running, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, __u32, 8);
+// While a program is preempted, the kernel skips it for every other task on that CPU. So each has a twin that
+// runs next on the same hook, and does the work if the first has not left the thread's mark.
+#define MARKS 65536
+__u8 marks[MARKS];
 __u64 rescued_events;
 
-#define PREEMPTIBLE_PROBE(section, name, index)                 \
-  static __always_inline int name##_body(__u64* args);          \
-  SEC(section) int name(__u64* args) {                          \
-    const __u32 key = index;                                    \
-    volatile __u32* flag = bpf_map_lookup_elem(&running, &key); \
-    if (!flag) return 0;                                        \
-    *flag = 1;                                                  \
-    name##_body(args);                                          \
-    *flag = 0;                                                  \
-    return 0;                                                   \
-  }                                                             \
-  SEC(section) int name##_twin(__u64* args) {                   \
-    const __u32 key = index;                                    \
-    const __u32* flag = bpf_map_lookup_elem(&running, &key);    \
-    if (!flag || !*flag) return 0;                              \
-    __sync_fetch_and_add(&rescued_events, 1);                   \
-    return name##_body(args);                                   \
-  }                                                             \
+#define PREEMPTIBLE_PROBE(section, name) \
+  static __always_inline int name##_body(__u64* args); \
+  SEC(section) int name(__u64* args) { \
+    name##_body(args); \
+    const __u32 tid = bpf_get_current_pid_tgid(); \
+    marks[tid % MARKS] = 1; \
+    return 0; \
+  } \
+  SEC(section) int name##_twin(__u64* args) { \
+    const __u32 tid = bpf_get_current_pid_tgid(); \
+    if (marks[tid % MARKS] != 0) { \
+      marks[tid % MARKS] = 0; \
+      return 0; \
+    } \
+    __sync_fetch_and_add(&rescued_events, 1); \
+    return name##_body(args); \
+  } \
   static __always_inline int name##_body(__u64* args)
 
 // Run once by the collector, as itself.
@@ -44,12 +44,12 @@ int calibrate(void* ctx) {
 
 // The DRM core, through trampolines.
 
-PREEMPTIBLE_PROBE("fentry/drm_ioctl", fentry_ioctl, 0) {
+PREEMPTIBLE_PROBE("fentry/drm_ioctl", fentry_ioctl) {
   on_call(args[0], args[1], args[2]);
   return 0;
 }
 
-PREEMPTIBLE_PROBE("fexit/drm_ioctl", fexit_ioctl, 1) {
+PREEMPTIBLE_PROBE("fexit/drm_ioctl", fexit_ioctl) {
   on_return(args[0], args[1], args[2], (__s32)args[3]);
   return 0;
 }
@@ -114,7 +114,7 @@ static __always_inline char fifth_letter(__u64 what) {
   return letter;
 }
 
-PREEMPTIBLE_PROBE("raw_tp/xdna_job", trace_job, 2) {
+PREEMPTIBLE_PROBE("raw_tp/xdna_job", trace_job) {
   if (fifth_letter(args[2]) == 'f') return 0;  // "job free"
   struct amdxdna_sched_job* job = (void*)args[0];
   __u32 header = 0;
@@ -125,23 +125,23 @@ PREEMPTIBLE_PROBE("raw_tp/xdna_job", trace_job, 2) {
   return 0;
 }
 
-PREEMPTIBLE_PROBE("raw_tp/xdna_job_queue", trace_job_queue, 3) {
+PREEMPTIBLE_PROBE("raw_tp/xdna_job_queue", trace_job_queue) {
   emit_marker(args[0], args[3], args[1], 0);
   return 0;
 }
 
-PREEMPTIBLE_PROBE("raw_tp/amdxdna_debug_point", trace_debug_point, 4) {
+PREEMPTIBLE_PROBE("raw_tp/amdxdna_debug_point", trace_debug_point) {
   if (fifth_letter(args[2]) == 'p') emit_marker(args[0], args[2], args[1], 0);
   return 0;
 }
 
-PREEMPTIBLE_PROBE("raw_tp/mbox_set_tail", trace_request, 5) {
+PREEMPTIBLE_PROBE("raw_tp/mbox_set_tail", trace_request) {
   const bool worker = BPF_CORE_READ((struct task_struct*)bpf_get_current_task(), flags) & PF_KTHREAD;
   emit_values(REC_MAILBOX, worker ? MAILBOX_KERNEL_THREAD : 0, args[2], args[3], args[1]);
   return 0;
 }
 
-PREEMPTIBLE_PROBE("raw_tp/mbox_set_head", trace_response, 6) {
+PREEMPTIBLE_PROBE("raw_tp/mbox_set_head", trace_response) {
   emit_values(REC_MAILBOX, MAILBOX_RESPONSE, args[2], args[3], args[1]);
   return 0;
 }
@@ -152,7 +152,7 @@ int trace_interrupt(__u64* args) {
   return 0;
 }
 
-PREEMPTIBLE_PROBE("raw_tp/mbox_rx_worker", trace_worker, 7) {
+PREEMPTIBLE_PROBE("raw_tp/mbox_rx_worker", trace_worker) {
   emit_values(REC_INTERRUPT, 1, args[1], 0, 0);
   return 0;
 }

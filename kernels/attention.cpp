@@ -1,6 +1,5 @@
 #include "kernels/attention.h"
 
-#include "formats/xclbin.h"
 #include "kernels/program.h"
 
 namespace xdna {
@@ -77,7 +76,7 @@ Descriptor gather(const Layout& layout, uint32_t rows, uint32_t row_step, uint32
 
 }  // namespace
 
-Result<> validate(const AttentionShape& shape) {
+Result<> validate_heads(const AttentionShape& shape) {
   if (shape.heads == 0 || shape.heads > kMaxHeads) return fail("heads must be from 1 to {}", kMaxHeads);
   if (shape.kv_heads == 0 || shape.heads % shape.kv_heads != 0) {
     return fail("kv-heads must divide heads, and {} does not divide {}", shape.kv_heads, shape.heads);
@@ -85,7 +84,12 @@ Result<> validate(const AttentionShape& shape) {
   if (shape.head_dim != 64 && shape.head_dim != 96 && shape.head_dim != 128 && shape.head_dim != 256) {
     return fail("head-dim must be 64, 96, 128 or 256");
   }
-  if (shape.tokens == 0 || shape.tokens > kMaxTokens) return fail("tokens must be from 1 to {}", kMaxTokens);
+  return {};
+}
+
+Result<> validate(const AttentionShape& shape) {
+ TRY(validate_heads(shape));
+ if (shape.tokens == 0 || shape.tokens > kMaxTokens) return fail("tokens must be from 1 to {}", kMaxTokens);
   const Layout layout(shape);
   if (2 * (layout.query_block() + layout.key_value_block()) > kMemoryTileBytes) {
     return fail("GQA ratio {} puts {} heads in each column, which do not fit its memory tile; use more kv-heads",
@@ -97,14 +101,14 @@ Result<> validate(const AttentionShape& shape) {
   return {};
 }
 
-Bytes attention_xclbin(const AttentionShape& built) {
+Bytes attention_pdi(const AttentionShape& built) {
   const Layout layout(built);
   DesignBuilder design;
   for (uint32_t column = 0; column < layout.groups() * layout.width; ++column) {
     build_memory_tile(design, static_cast<uint8_t>(column), layout);
     build_shim(design, static_cast<uint8_t>(column), layout);
   }
-  return write_xclbin(design.pdi(), kColumns);
+  return design.pdi();
 }
 
 Bytes attention_stream(const AttentionShape& shape) {

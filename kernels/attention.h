@@ -17,10 +17,11 @@ struct AttentionShape {
   uint32_t tokens = 1;
 };
 
+Result<> validate_heads(const AttentionShape& shape);
 Result<> validate(const AttentionShape& shape);
 
 /// The design for a shape. Its routes fix the GQA ratio and its descriptors the head size; nothing else is built in.
-Bytes attention_xclbin(const AttentionShape& built);
+Bytes attention_pdi(const AttentionShape& built);
 
 /// The stream for a shape, whatever design it will meet.
 Bytes attention_stream(const AttentionShape& shape);

@@ -1,4 +1,4 @@
-xdna_library(test_support support xdna_report xdna_record xdna_kernels Catch2::Catch2)
+xdna_library(test_support support xdna_replay Catch2::Catch2)
 target_include_directories(xdna_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(xdna_test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 
@@ -21,6 +21,8 @@ if(XRT_FOUND AND amdxdna_header)
   xdna_tests(xdna-lab-tests lab/*_test.cpp lab/lab.cpp)
   add_executable(raw-client lab/raw_client.cpp)
   target_link_libraries(raw-client PRIVATE xdna_base)
+  add_executable(chat-client lab/chat_client.cpp)
+  target_link_libraries(chat-client PRIVATE xdna_kernels XRT::xrt_coreutil)
 
   set(play ${PROJECT_SOURCE_DIR}/../shared/lab-recipe/play.cpp)
   if(EXISTS ${play})

@@ -12,4 +12,4 @@ stable_packages+=(
 backports_packages=(qemu-system-x86 libxrt-dev libxrt-npu2 libxrt-utils libxrt-utils-npu linux-libc-dev)
 
 # Backports rotates its kernels, so each is the newest release that matches a pattern.
-declare -A kernel_patterns=([7.x]='7\.[0-9]+' [6.18]='6\.18')
+declare -A kernel_patterns=([7.x]='7\.[0-9]+' [7.2]='7\.2' [6.18]='6\.18')

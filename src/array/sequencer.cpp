@@ -6,7 +6,7 @@
 
 #include "array/explain.h"
 #include "array/links.h"
-#include "formats/txn.h"
+#include "formats/patches.h"
 
 namespace xdna {
 namespace {

@@ -65,6 +65,7 @@ std::unique_ptr<Subcommand> diagnose_subcommand();
 std::unique_ptr<Subcommand> check_subcommand();
 std::unique_ptr<Subcommand> export_subcommand();
 std::unique_ptr<Subcommand> inspect_subcommand();
+std::unique_ptr<Subcommand> replay_subcommand();
 std::unique_ptr<Subcommand> workload_subcommand();
 
 }  // namespace xdna

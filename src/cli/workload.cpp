@@ -1,13 +1,9 @@
-#include <fmt/format.h>
-
-#include <filesystem>
-#include <map>
-
 #include "base/file.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "kernels/attention.h"
+#include "flm/model_config.h"
+#include "kernels/shape_keys.h"
+#include "replay/workload.h"
 
 namespace xdna {
 namespace {
@@ -20,78 +16,87 @@ class Workload : public Subcommand {
   }
 
   void declare(Arguments& arguments) override {
-    arguments.choice("kernel", kernel_, {"attention"},
-                     "The kernel: prefill attention's data movement, without its arithmetic");
-    arguments.number("--heads", shape_.heads, "Query heads");
-    arguments.number("--kv-heads", shape_.kv_heads, "Key/value heads");
-    arguments.number("--head-dim", shape_.head_dim, "Head size: 64, 96, 128 or 256");
-    arguments.number("--tokens", shape_.tokens, "Prompt length");
-    arguments.text("--built-for", built_for_, "KEY=N,...",
-                   "Load a design built for other heads, kv-heads or head-dim. It may hang the NPU");
-    arguments.number("--repeat", repeat_, "How many times to run it, in one context");
+    arguments.choice("kernel", kernel_, {"attention", "decode"}, "Prefill attention's or decoding's data movement, without the arithmetic");
+    for (size_t i = 0; i < kShapeKeys.size(); ++i) {
+      const ShapeKey& key = kShapeKeys[i];
+      arguments.text(std::string("--") + key.name, given_[i], "N", fmt::format("{} (default {})", key.help, ModelShape().*key.field));
+    }
+    arguments.text("--config", config_, "FILE", "Take the shape from a model's config.json; the options above override it");
+    arguments.text("--built-for", built_for_, "KEY=N,...", "Load a design built for another shape. It may hang the NPU");
+    arguments.text("--sweep", sweep_, "KEY=A,B,...", "Run each value in turn, and print a table of outcomes");
+    arguments.choice("--flow", flow_, {"buffer", "elf"}, "How XRT is given the streams: in an instruction buffer, or in an ELF");
+    arguments.number("--repeat", run_.repeat, "How many times to run it, in one context");
     arguments.seconds("--timeout", timeout_seconds_, "How long to wait for a run");
-    arguments.text("--emit", emit_, "DIR", "Write the xclbin and the stream here, and run nothing");
-    arguments.flag("--json", json_, "Print the result as JSON");
+    arguments.flag("--offline", run_.offline, "Run on the array model, with no device or XRT");
+    arguments.text("--emit", emit_, "DIR", "Write the xclbin and the streams here, and run nothing");
+    arguments.flag("--json", run_.json, "Print the result as JSON");
   }
 
   Result<int> run() override {
-    const Result<AttentionShape> built =
-        validate(shape_).and_then([this] { return within("--built-for", built_shape()); });
-    if (!built) return usage_error(built.error().message);
-    if (repeat_ == 0) return usage_error("--repeat must be at least 1");
-    if (!emit_.empty()) return emit(*built);
-
-    const std::filesystem::path runner = std::filesystem::path(own_executable()).replace_filename("xdna-trace-runner");
-    if (access(runner.c_str(), X_OK) != 0) {
-      return fail(
-          "running a workload needs xdna-trace-runner, which is built only where XRT 2.21 or later is installed. "
-          "Install libxrt-dev and build again, or use --emit DIR or scripts/lab");
+    ModelShape shape;
+    if (!config_.empty()) {
+      const Bytes text = TRY(read_file(config_, 16 * kMiB));
+      const flm::ModelConfig config = TRY(within(printable(config_), flm::parse_model_config(text)));
+      for (const ShapeKey& key : kShapeKeys) shape.*key.field = config.size(key.config_key).value_or(shape.*key.field);
     }
-    std::vector<std::string> command{runner, kernel_};
-    for (const uint32_t number :
-         {shape_.heads, shape_.kv_heads, shape_.head_dim, shape_.tokens, built->heads, built->kv_heads, built->head_dim,
-          repeat_, static_cast<uint32_t>(timeout_seconds_ * 1000), json_ ? 1U : 0U}) {
-      command.push_back(std::to_string(number));
-    }
-    return execute(command);
+    const Result<std::vector<WorkloadCase>> cases = make_cases(shape);
+    if (!cases) return usage_error(cases.error().message);
+    run_.flow = flow_ == "elf" ? Flow::Elf : Flow::InstructionBuffer;
+    run_.timeout_ms = static_cast<uint32_t>(timeout_seconds_ * 1000);
+    if (!emit_.empty()) return emit_workload(cases->front(), emit_, run_.json).and_then(print).map([] { return int{kOk}; });
+    const WorkloadResult result = TRY(sweep_.empty() ? run_workload(cases->front(), run_) : sweep_workload(*cases, run_));
+    TRY(print(result.text));
+    return result.passed ? kOk : kFound;
   }
 
  private:
-  [[nodiscard]] Result<AttentionShape> built_shape() const {
-    AttentionShape built = shape_;
-    const std::map<std::string_view, uint32_t*> fields{
-        {"heads", &built.heads}, {"kv-heads", &built.kv_heads}, {"head-dim", &built.head_dim}};
+  Result<> set(ModelShape& shape, std::string_view name, std::string_view value, bool built) const {
+    std::vector<std::string> names;
+    for (const ShapeKey& key : kShapeKeys) {
+      if ((built && !key.built) || (key.decode_only && kernel_ != "decode")) continue;
+      names.emplace_back(key.name);
+      if (name != key.name) continue;
+      const uint64_t number = parse_number(value).value_or(UINT64_MAX);
+      if (number > UINT32_MAX) return fail("{} takes a whole number, not '{}'", name, printable(value));
+      shape.*key.field = low_word(number);
+      return {};
+    }
+    return fail("'{}' is not one of {}", printable(name), list_text(names, "or"));
+  }
+
+  [[nodiscard]] Result<WorkloadCase> make_case(const ModelShape& shape, std::string label) const {
+    WorkloadCase made{kernel_ == "decode", shape, shape, std::move(label)};
+    TRY(made.decode ? validate_decode(shape) : validate(shape));
+    made.built.tokens = 1;
     for (const std::string_view setting : split(built_for_, ", ")) {
       const size_t equals = std::min(setting.find('='), setting.size());
-      const auto field = fields.find(setting.substr(0, equals));
-      const uint64_t value = parse_number(slice(setting, equals + 1)).value_or(UINT64_MAX);
-      if (field == fields.end() || value > UINT32_MAX)
-        return fail("'{}' is not heads=N, kv-heads=N or head-dim=N", printable(setting));
-      *field->second = low_word(value);
+      TRY(within("--built-for", set(made.built, setting.substr(0, equals), slice(setting, equals + 1), true)));
     }
-    built.tokens = 1;
-    TRY(validate(built));
-    return built;
+    TRY(within("--built-for", made.decode ? validate_decode(made.built) : validate(made.built)));
+    return made;
   }
 
-  [[nodiscard]] Result<int> emit(const AttentionShape& built) const {
-    std::error_code reported_by_write;
-    std::filesystem::create_directories(emit_, reported_by_write);
-    TRY(write_file(emit_ + "/attention.xclbin", attention_xclbin(built)));
-    TRY(write_file(emit_ + "/attention.txn", attention_stream(shape_)));
-    const std::string sizes = fmt::format("{}", fmt::join(attention_buffer_bytes(shape_), ","));
-    TRY(print(json_ ? fmt::format("{{\"xclbin\":\"attention.xclbin\",\"stream\":\"attention.txn\",\"buffers\":[{}]}}\n",
-                                  sizes)
-                    : fmt::format("Wrote attention.xclbin and attention.txn to {}. The buffers are {} bytes.\n",
-                                  printable(emit_), sizes)));
-    return kOk;
+  [[nodiscard]] Result<std::vector<WorkloadCase>> make_cases(ModelShape shape) const {
+    if (run_.repeat == 0) return fail("--repeat must be at least 1");
+    for (size_t i = 0; i < kShapeKeys.size(); ++i) {
+      if (!given_[i].empty()) TRY(set(shape, kShapeKeys[i].name, given_[i], false));
+    }
+    if (sweep_.empty()) return std::vector{TRY(make_case(shape, ""))};
+    if (!emit_.empty()) return fail("--sweep and --emit exclude each other");
+    const std::string key = sweep_.substr(0, sweep_.find('='));
+    std::vector<WorkloadCase> cases;
+    for (const std::string_view value : split(slice(sweep_, key.size() + 1), ", ")) {
+      TRY(within("--sweep", set(shape, key, value, false)));
+      cases.push_back(TRY(make_case(shape, fmt::format("{}={}", key, value))));
+    }
+    if (cases.empty()) return fail("--sweep takes KEY=A,B,..., such as kv-heads=4,8,16");
+    return cases;
   }
 
-  std::string kernel_, built_for_, emit_;
-  AttentionShape shape_;
-  uint32_t repeat_ = 1;
+  std::string kernel_, config_, built_for_, sweep_, emit_, flow_ = "buffer";
+  std::array<std::string, kShapeKeys.size()> given_;
+  WorkloadOptions run_;
   double timeout_seconds_ = 10;
-  bool json_ = false;
 };
 
 }  // namespace

@@ -32,6 +32,11 @@ Report no_hang(const Case& facts) {
       std::ranges::count_if(timeline.jobs, [](const Job& job) { return job.ended_ns != 0 || job.end_implied; });
   const auto in_flight = std::ranges::count_if(
       timeline.jobs, [](const Job& job) { return job.seq && job.ended_ns == 0 && !job.end_implied; });
+  if (timeline.recording.derived) {
+    report.summary = fmt::format("no defect found in {}", count_text(timeline.commands.size(), "run"));
+    report.next_step = "To see what a device does, replay it without --offline.";
+    return report;
+  }
   if (timeline.jobs.empty()) {
     report.summary = timeline.clients.empty() ? "the program did not use the NPU"
                                               : "the program opened the NPU and submitted nothing";
@@ -117,7 +122,7 @@ void add_gaps(const Case& facts, const DiagnoseOptions& options, Report& report)
     if (++reasons <= kMaxLogLines)
       report.missing.push_back(fmt::format("{} not analysed: {}.", count_text(count, "run"), reason));
   }
-  report.source = {recording.virtual_npu,    recording.closed && recording.damage.empty(),
+  report.source = {recording.virtual_npu, recording.derived, recording.closed && recording.damage.empty(),
                    recording.kernel,         timeline.jobs.size(),
                    timeline.commands.size(), facts.streams.checked,
                    timeline.lost_events()};
@@ -164,6 +169,7 @@ Report diagnose(const Timeline& timeline, const DiagnoseOptions& options) {
   if (report.verdict != Verdict::NoHang) add_log(facts, report);
   add_gaps(facts, options, report);
   report.baseline = std::move(baseline);
+ report.hang_observed &= !timeline.recording.derived;
   return report;
 }
 

@@ -31,6 +31,7 @@ struct Place {
   std::optional<uint64_t> seq{};
   std::optional<uint32_t> sub_command{};  // from 0, in a chain
   std::string run{};                      // what kind of run it is, where we can tell
+ uint32_t runlist_offset = 0;  // the runs of its runlist in earlier chains
 };
 
 struct Finding {
@@ -45,6 +46,7 @@ struct Finding {
   std::optional<uint64_t> bytes_sent{}, bytes_expected{};
   /// Who waits for whom, from the awaited channel on.
   std::vector<std::string> chain{};
+ std::optional<ChannelId> root{};  // where that chain ends
   std::vector<std::string> dimensions{};
 };
 
@@ -61,9 +63,12 @@ struct Report {
   /// The job that the verdict is about, and when the trouble began.
   std::optional<uint32_t> submission{};
   uint64_t onset_ns = 0;
+ /// What hung, which may come later: a submission, or the call (an index into the timeline) that waits for nothing.
+ std::optional<uint32_t> hung_submission{};
+ std::optional<size_t> orphan_call{};
   /// Only for a capture.
   struct Source {
-    bool virtual_npu = false, complete = false;
+    bool virtual_npu = false, derived = false, complete = false;
     std::string kernel;
     uint64_t submissions = 0, commands = 0, streams_checked = 0, lost_events = 0;
   };
@@ -95,6 +100,22 @@ struct Report {
     std::vector<Parameter> parameters;
   };
   std::optional<Baseline> baseline{};
+
+  /// Only for a replay, of which the rest is the report.
+  struct Replay {
+    struct Minimized {
+      uint64_t runs, ops;
+      bool hangs;
+    };
+    std::string summary;
+    bool offline = false, same_job = false, reproduced = false;
+    Verdict original_verdict{};
+    /// In the capture's numbering; 0 is a wait.
+    std::optional<uint32_t> hung_submission;
+    uint64_t runs = 0, ops = 0, left_out = 0;
+    std::optional<Minimized> minimized;
+  };
+  std::optional<Replay> replay{};
 };
 
 std::string name_of(Verdict verdict);

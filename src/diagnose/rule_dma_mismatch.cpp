@@ -7,7 +7,7 @@ namespace xdna {
 namespace {
 
 bool proves_hang(const Case& facts, const ReviewedRun& run) {
-  return run.id.job == facts.hung && run.checked.outcome == Outcome::Deadlock;
+  return (run.id.job == facts.hung || facts.timeline.recording.derived) && run.checked.outcome == Outcome::Deadlock;
 }
 
 /// Whether the run is in the hung job, or ran before it in the same context.
@@ -67,6 +67,8 @@ std::optional<Report> find_dma_mismatch(const Case& facts) {
           "The model started from a freshly loaded design, since not every earlier run of this context is in the "
           "capture exactly. Record with --streams=all for a proof.");
     }
+  } else if (facts.timeline.recording.derived) {
+    report.evidence.emplace_back("The defect is in the stream. It is not known to hang.");
   } else if (!facts.hung) {
     const bool completed = job.state == ErtState::Completed;
     report.evidence.push_back(

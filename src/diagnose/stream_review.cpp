@@ -3,6 +3,7 @@
 #include <set>
 
 #include "timeline/stalls.h"
+#include "formats/patches.h"
 
 namespace xdna {
 namespace {

@@ -40,7 +40,7 @@ Extent extent_of(ByteView op, bool compact) {
 }
 
 Op decode(ByteView bytes, bool compact) {
-  Op op{.code = u8(bytes, 0), .address = u32(bytes, compact ? 4 : 8)};
+  Op op{.code = u8(bytes, 0), .address = u32(bytes, compact ? 4 : 8), .raw = bytes};
   const uint32_t value_at = compact ? 8 : 16;
   switch (op.code) {
     case kMaskPoll:
@@ -93,14 +93,14 @@ Result<Txn> parse_txn(ByteView bytes) {
   if (total > bytes.size()) return fail("the stream is cut short: {} of {} bytes; copy it again", bytes.size(), total);
   bytes = bytes.substr(0, total);
 
-  Txn txn{u8(bytes, 0), u8(bytes, 1), u8(bytes, 2), u8(bytes, 3), u8(bytes, 4), {}};
+  Txn txn{u8(bytes, 0), u8(bytes, 1), u8(bytes, 2), u8(bytes, 3), u8(bytes, 4), {}, bytes};
   const uint32_t count = u32(bytes, 8);
   txn.ops.reserve(std::min(count, total / 24));
   for (size_t at = kHeaderBytes; txn.ops.size() < count;) {
     if (at >= total) return fail("the stream ends after {} of the {} ops in its header", txn.ops.size(), count);
     const auto [size, minimum] = extent_of(bytes.substr(at), txn.major == 1);
     if (minimum == 0) {
-      txn.ops.push_back({.code = u8(bytes, at)});
+      txn.ops.push_back({.code = u8(bytes, at), .raw = bytes.substr(at)});
       break;
     }
     if (size < minimum || size % 4 != 0 || !holds(bytes, at, size)) {
@@ -112,19 +112,11 @@ Result<Txn> parse_txn(ByteView bytes) {
   return txn;
 }
 
-std::map<uint32_t, uint64_t> patched_arguments(const Txn& txn) {
-  std::map<uint32_t, uint64_t> arguments;
-  std::map<uint32_t, uint64_t> addresses;  // by the register of each descriptor's word 1
-  for (const Op& op : txn.ops) {
-    if (op.kind == OpKind::BlockWrite && tile_of(op.address).row == 0) {
-      for (uint32_t at = 0; holds(op.data, at, 12); at += 32) {
-        addresses[op.address + at + 4] = u32(op.data, at + 4) | uint64_t{u16(op.data, at + 8)} << 32;
-      }
-    } else if (op.kind == OpKind::Patch && addresses[op.address] >= kHostWindow + op.argument_offset) {
-      arguments.emplace(op.argument, addresses[op.address] - kHostWindow - op.argument_offset);
-    }
-  }
-  return arguments;
+Bytes with_ops(const Txn& txn, const std::vector<size_t>& kept) {
+  Bytes bytes(txn.raw.substr(0, kHeaderBytes));
+  for (const size_t index : kept) bytes += txn.ops.at(index).raw;
+  put(bytes, 8, pack_words({low_word(kept.size()), low_word(bytes.size())}));
+  return bytes;
 }
 
 void TxnWriter::add(ByteView op) {

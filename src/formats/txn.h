@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <vector>
 
 #include "base/result.h"
@@ -9,8 +8,6 @@
 namespace xdna {
 
 constexpr size_t kMaxStreamBytes = 16 * kMiB;
-/// XRT adds this to every address that it patches into a stream.
-constexpr uint64_t kHostWindow = 0x80000000;
 
 /// A TXN instruction stream. Its ops point into the bytes that it was parsed from.
 struct Txn {
@@ -21,6 +18,7 @@ struct Txn {
   uint8_t columns = 0;
   /// An op of unknown length ends the list early, as its last entry.
   std::vector<Op> ops;
+ ByteView raw;
 };
 
 bool looks_like_txn(ByteView bytes);
@@ -28,8 +26,8 @@ bool looks_like_txn(ByteView bytes);
 /// Parses version 0.1 or 1.0. Bytes past the length in the header are ignored.
 Result<Txn> parse_txn(ByteView bytes);
 
-/// The address of each argument, recovered from a stream that XRT has patched on the host.
-std::map<uint32_t, uint64_t> patched_arguments(const Txn& txn);
+/// The stream with only the ops at these indices.
+Bytes with_ops(const Txn& txn, const std::vector<size_t>& kept);
 
 /// Writes a version 0.1 stream for XDNA2, laid out as FastFlowLM lays out its own.
 class TxnWriter {

@@ -52,7 +52,7 @@ Bytes partition_section(ByteView pdi, uint32_t columns, ByteView uuid) {
   return section;
 }
 
-Bytes metadata_section() {
+Bytes metadata_section(uint32_t buffers) {
   Bytes arguments;
   uint32_t id = 0;
   uint32_t offset = 0;
@@ -67,7 +67,7 @@ Bytes metadata_section() {
   add("opcode", "uint64_t", 8);
   add("instr", "char *", 8);
   add("ninstr", "uint32_t", 4);
-  for (uint32_t i = 0; i < kKernelBuffers; ++i) add(fmt::format("bo{}", i), "void*", 8);
+  for (uint32_t i = 0; i < buffers; ++i) add(fmt::format("bo{}", i), "void*", 8);
   return fmt::format(R"(<?xml version="1.0" encoding="utf-8"?>
 <project><platform><device><core><kernel name="{}" language="c" type="dpu">
 <extended-data subtype="1" functional="0" dpu_kernel_id="{:#x}"/>
@@ -94,9 +94,9 @@ Bytes ip_layout_section() {
 }
 
 /// The stream goes in bank 1, the device heap; the buffers go in bank 0, host memory.
-Bytes connectivity_section() {
-  Bytes section = pack_words({1 + kKernelBuffers, 1, 0, 1});
-  for (uint32_t i = 0; i < kKernelBuffers; ++i) section += pack_words({kFirstBufferArgument + i, 0, 0});
+Bytes connectivity_section(uint32_t buffers) {
+  Bytes section = pack_words({1 + buffers, 1, 0, 1});
+  for (uint32_t i = 0; i < buffers; ++i) section += pack_words({kFirstBufferArgument + i, 0, 0});
   return section;
 }
 
@@ -120,14 +120,14 @@ Result<Xclbin> parse_xclbin(ByteView bytes) {
   return fail("the xclbin has no AIE_PARTITION section, so it is not one for an NPU");
 }
 
-Bytes write_xclbin(ByteView pdi, uint32_t columns) {
-  const Hash uuid = hash_of(Bytes(pdi) + pack_words({columns}));
+Bytes write_xclbin(ByteView pdi, uint32_t columns, uint32_t buffers) {
+  const Hash uuid = hash_of(Bytes(pdi) + pack_words({columns, buffers}));
   const std::array<std::pair<SectionKind, Bytes>, 5> sections{{
       {kMemories, memories_section()},
       {kAiePartition, partition_section(pdi, columns, bytes_of(uuid))},
-      {kMetadata, metadata_section()},
+      {kMetadata, metadata_section(buffers)},
       {kIpLayout, ip_layout_section()},
-      {kConnectivity, connectivity_section()},
+      {kConnectivity, connectivity_section(buffers)},
   }};
 
   Bytes file(kMagic);

@@ -26,6 +26,6 @@ bool looks_like_xclbin(ByteView bytes);
 Result<Xclbin> parse_xclbin(ByteView bytes);
 
 /// An xclbin that XRT can load, with one kernel. The same input gives the same bytes.
-Bytes write_xclbin(ByteView pdi, uint32_t columns);
+Bytes write_xclbin(ByteView pdi, uint32_t columns, uint32_t buffers = kKernelBuffers);
 
 }  // namespace xdna

@@ -1,6 +1,7 @@
 #include "record/decoder.h"
 
 #include "formats/ioctl.h"
+#include "formats/pdi.h"
 
 namespace xdna {
 namespace {
@@ -147,7 +148,10 @@ void Decoder::decode_call(const rec_ioctl& record, pb::Call& call) {
       for (const auto& [key, copy] : thread.copies) {
         if (key.first != DATA_PDI) continue;
         call.mutable_pdi_blobs()->Resize(static_cast<int>(key.second), 0);
-        call.add_pdi_blobs(intern(record.header.time_ns, thread.copy(DATA_PDI, key.second)));
+        const ByteView image = thread.copy(DATA_PDI, key.second);
+        call.add_pdi_blobs(intern(record.header.time_ns, image));
+        while (call.pdi_hashes_size() < call.pdi_blobs_size()) call.add_pdi_hashes();
+        if (const auto design = parse_pdi(image)) call.set_pdi_hashes(static_cast<int>(key.second), Bytes(bytes_of(hash_of(design->image))));
       }
       return;
     case XDNA_IOCTL_WAIT_CMD:

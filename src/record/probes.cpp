@@ -78,15 +78,17 @@ struct Probes::Loaded {
 
   Result<> attach(bpf_program* program) {
     const std::string name = bpf_program__section_name(program);
-    bpf_link* link = bpf_program__attach(program);
-    if (link == nullptr) return explain_failure("attach " + name, errno);
-    links.emplace_back(link);
+    bpf_program* twin = bpf_object__find_program_by_name(skeleton->obj, (std::string(bpf_program__name(program)) + "_twin").c_str());
+    // The twin must run second. A tracepoint runs its programs in the order of attaching, and a trampoline in reverse.
+    const bool twin_first = bpf_program__type(program) == BPF_PROG_TYPE_TRACING;
+    for (bpf_program* next : {twin_first ? twin : program, twin_first ? program : twin}) {
+      if (next == nullptr) continue;
+      bpf_link* link = bpf_program__attach(next);
+      if (link == nullptr) return explain_failure("attach " + name, errno);
+      links.emplace_back(link);
+    }
     programs.push_back(bpf_program__fd(program));
     names.push_back(name);
-    const std::string twin_name = std::string(bpf_program__name(program)) + "_twin";
-    if (bpf_program* twin = bpf_object__find_program_by_name(skeleton->obj, twin_name.c_str())) {
-      links.emplace_back(bpf_program__attach(twin));
-    }
     return {};
   }
 };
@@ -118,6 +120,7 @@ Result<Probes> Probes::attach(const ProbeOptions& options, std::function<void(By
   };
   loaded->ring.reset(ring_buffer__new(bpf_map__fd(loaded->skeleton->maps.ring), deliver, loaded.get(), nullptr));
   if (!loaded->ring) return explain_failure("map the event ring", errno);
+ loaded->skeleton->bss->rescued_events = 0;  // a twin that was attached first has been running alone
   return Probes(std::move(loaded));
 }
 

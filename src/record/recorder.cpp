@@ -3,6 +3,7 @@
 #include <sys/uio.h>
 
 #include "formats/txn.h"
+#include "formats/ioctl.h"
 #include "timeline/stalls.h"
 
 namespace xdna {
@@ -18,17 +19,49 @@ Bytes read_process(uint32_t pid, uint64_t address, size_t size) {
 
 }  // namespace
 
-Recorder::Recorder(CollectorLink link, Fd file, const pb::Header& header)
+Recorder::Recorder(CollectorLink link, Fd file, const pb::Header& header, bool keep_buffers)
     : link_(std::move(link)),
       writer_(std::move(file), header),
       builder_(header, timeline_),
-      decoder_(*this, blobs_, header.boottime_ns() - header.monotonic_ns()) {}
+      decoder_(*this, blobs_, header.boottime_ns() - header.monotonic_ns()), keep_buffers_(keep_buffers) {}
 
 void Recorder::add(uint64_t time_ns, const pb::Event& event) {
   builder_.add(time_ns, event);
   // Ticks show how long something waited, and bound a later loss. An idle run needs only the first.
   const bool was_idle = std::exchange(idle_, event.has_tick() && is_idle(timeline_));
   if (!was_idle || !idle_) writer_.add(time_ns, event);
+  if (keep_buffers_ && event.call().has_submit()) note_arguments(event.call().submit());
+}
+
+void Recorder::note_arguments(const pb::Submit& submit) {
+  const Job& job = timeline_.jobs.back();
+  const std::vector<Buffer>& buffers = timeline_[timeline_[job.context].client].buffers;
+  for (const uint32_t handle : submit.argument_buffers()) {
+    const auto newest = std::find_if(buffers.rbegin(), buffers.rend(), [&](const Buffer& buffer) { return buffer.handle == handle; });
+    if (newest == buffers.rend() || newest->type == XDNA_BO_DEVICE) continue;
+    const auto index = static_cast<size_t>(buffers.rend() - newest - 1);
+    if (arguments_[job.context].insert(index).second) save_buffer(job, index);
+  }
+}
+
+void Recorder::save_buffer(const Job& job, size_t index) {
+  constexpr uint64_t kPieceBytes = 4 * kMiB;
+  const Client& client = timeline_[timeline_[job.context].client];
+  const Buffer& buffer = client.buffers[index];
+  for (uint64_t offset = 0; offset < buffer.bytes && buffer.closed_ns == 0; offset += kPieceBytes) {
+    const Bytes piece = read_process(job.tid, buffer.address + offset, std::min(kPieceBytes, buffer.bytes - offset));
+    if (piece.empty()) {
+      ++unread_buffers_;
+      return;
+    }
+    pb::Event event;
+    pb::Contents& contents = *event.mutable_contents();
+    contents.set_client(client.id);
+    contents.set_handle(buffer.handle);
+    contents.set_offset(offset);
+    contents.set_blob(blobs_.intern(now_ns(), piece, *this));
+    add(now_ns(), event);
+  }
 }
 
 bool Recorder::receive() {
@@ -41,6 +74,10 @@ void Recorder::save_streams(ContextId id) {
     for (uint32_t index = 0; index < timeline_[context.jobs[i]].command_count; ++index)
       save_stream(context.jobs[i], index);
   }
+}
+
+void Recorder::save_buffers(JobId job) {
+  for (const size_t index : arguments_[timeline_[job].context]) save_buffer(timeline_[job], index);
 }
 
 void Recorder::save_stream(JobId id, uint32_t index) {

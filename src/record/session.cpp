@@ -174,6 +174,9 @@ class Session {
     } else {
       show_report("the command has ended. Verdict:", analysis->text);
     }
+    if (recorder_.unread_buffers() != 0) {
+      notice("some buffers could not be read, because the process had ended or the driver's mappings forbid it");
+    }
     say(fmt::format("the capture is in {}", printable(options_.output)));
   }
 
@@ -238,7 +241,7 @@ Result<int> record_command(const RecordOptions& options, const Analyser& analyse
   }
   if (ftruncate(file.get(), 0) == 0) fchmod(file.get(), 0600);  // not for a device or a pipe
 
-  Recorder recorder(std::move(link), std::move(file), header);
+  Recorder recorder(std::move(link), std::move(file), header, options.keep_buffers);
   return Session(options, analyser, recorder, std::move(signals), *child).run();
 }
 

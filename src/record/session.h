@@ -10,7 +10,7 @@ struct RecordOptions {
   uint64_t stall_ns = kSecond;
   std::string streams = "sample";
   QueryMode query_mode = QueryMode::Contexts;
-  bool force_kprobes = false, verbose = false;
+  bool keep_buffers = false, force_kprobes = false, verbose = false;
   /// Reports are for a program: each is shown in full, and nothing else is.
   bool machine_readable = false;
 };

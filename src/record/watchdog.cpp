@@ -50,8 +50,9 @@ void Watchdog::check() {
   const Timeline& timeline = recorder_.timeline();
   if (Situation now = observe(); now != situation_) {
     for (const JobId job : now.jobs) {
-      if (std::ranges::find(situation_.jobs, job) == situation_.jobs.end())
-        recorder_.save_streams(timeline[job].context);
+      if (std::ranges::find(situation_.jobs, job) != situation_.jobs.end()) continue;
+      recorder_.save_streams(timeline[job].context);
+      recorder_.save_buffers(job);
     }
     if (now.stalled() && !situation_.stalled() && shown_.empty()) {
       unqueried_since_ns_ = timeline.recording.end_ns;

@@ -50,6 +50,16 @@ std::string findings_text(const Report& report) {
   return (chain.empty() ? "" : "\nWho waits for whom\n" + chain) + section("Findings", others);
 }
 
+std::string replay_text(const Report::Replay& replay) {
+  std::string out = fmt::format("{}: {}\n", replay.reproduced ? "reproduced" : "not reproduced", replay.summary);
+  if (const auto& small = replay.minimized) {
+    out += fmt::format("Minimized from {} and {} to {} and {}.{}\n", count_text(replay.runs, "run"), count_text(replay.ops, "op"),
+                       count_text(small->runs, "run"), count_text(small->ops, "op"), small->hangs ? "" : " The result is not known to hang.");
+  }
+  if (replay.left_out != 0) out += fmt::format("Left out: {} whose streams were not sampled.\n", count_text(replay.left_out, "run"));
+  return out + "\nThe replay's own report, in its own numbering:\n";
+}
+
 std::string model_text(const Report::Model& model) {
   const auto cell = [](const std::string& value) { return value.empty() ? "?" : value; };
   Table table{{"dimension", "configured", "built", "fixed at build time", "fits", "nearest that fits"}};
@@ -100,6 +110,8 @@ std::string to_text(const Report& report) {
       report.verdict == Verdict::Undetermined ? "" : fmt::format(" ({})", name_of(report.confidence));
   std::string out = fmt::format("{}{}: {}\n", name_of(report.verdict), confidence, report.summary);
   if (report.source && report.source->virtual_npu) out += "Recorded on the lab's virtual NPU, not on hardware.\n";
+  if (report.source && report.source->derived) out += "From the array model alone: no device ran this.\n";
+  if (report.replay) out = replay_text(*report.replay) + out;
   if (!report.dimensions.empty())
     out += fmt::format("\nAt fault in config.json: {}\n", fmt::join(report.dimensions, ", "));
   std::vector<std::string> candidates;

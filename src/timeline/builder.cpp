@@ -35,6 +35,7 @@ TimelineBuilder::TimelineBuilder(const pb::Header& header, Timeline& timeline)
   recording.device = printable(header.machine().device());
   recording.firmware = printable(header.machine().firmware());
   recording.virtual_npu = header.machine().virtual_npu();
+ recording.derived = header.derived();
   if (header.machine().has_timeout_ms()) recording.timeout_ms = header.machine().timeout_ms();
   for (const std::string& probe : header.probes()) recording.probes.push_back(printable(probe));
   if (header.stall_ns() != 0) recording.stall_ns = header.stall_ns();
@@ -77,7 +78,8 @@ void TimelineBuilder::add(uint64_t time_ns, const pb::Event& event) {
     // These are stamped by the recorder, which may be ahead of the probes: they do not move the end.
     case pb::Event::kBlob: timeline_.compressed_blobs[BlobId{event.blob().id()}] = event.blob().zstd(); return;
     case pb::Event::kLog: driver_.add(time_ns, event.log()); return;
-    case pb::Event::kLateStream: add_late_stream(time_ns, event.late_stream()); return;
+    case pb::Event::kContents: add_contents(time_ns, event.contents()); return;
+ case pb::Event::kLateStream: add_late_stream(time_ns, event.late_stream()); return;
     case pb::Event::kQueryAnswered: answer_query(time_ns, event.query_answered()); return;
     case pb::Event::kQueryStarted:
       recorder_pids_.insert(event.query_started());
@@ -130,20 +132,27 @@ void TimelineBuilder::begin_call(uint64_t time_ns, uint32_t tid, const pb::Call&
   } else if (event.has_wait()) {
     call.detail = add_wait(handles, event);
   } else if (event.pdi_blobs_size() > 0) {
-    std::vector<BlobId>& pdis = timeline_[context_of(handles, event.handle())].pdis;
+    Context& context = timeline_[context_of(handles, event.handle())];
     // A context is configured once; the driver refuses a second design.
-    if (pdis.empty())
-      std::ranges::transform(event.pdi_blobs(), std::back_inserter(pdis), [](uint32_t id) { return BlobId{id}; });
+    for (int unit = context.pdis.empty() ? 0 : event.pdi_blobs_size(); unit < event.pdi_blobs_size(); ++unit) {
+      context.pdis.push_back(BlobId{event.pdi_blobs(unit)});
+      if (unit < event.pdi_hashes_size()) context.pdi_hashes.push_back(load<Hash>(event.pdi_hashes(unit)));
+    }
   }
   if (const auto open = timeline_.open_calls.find(tid); open != timeline_.open_calls.end()) {
     timeline_.calls[open->second].end_ns = timeline_.calls[open->second].begin_ns;  // its return was lost
   }
-  timeline_.open_calls[tid] = timeline_.calls.size();
+  timeline_.open_calls[tid] = last_calls_[tid] = timeline_.calls.size();
   timeline_.calls.push_back(call);
 }
 
 uint32_t TimelineBuilder::add_job(uint64_t time_ns, uint32_t tid, ContextId context, const pb::Submit& submit) {
+  // XRT submits the chains of one runlist back to back, each but the last of them full.
+  const Call* last_call = last_calls_.contains(tid) ? &timeline_.calls[last_calls_[tid]] : nullptr;
+  const Job* before = last_call != nullptr && last_call->number == XDNA_IOCTL_EXEC_CMD && last_call->detail ? &timeline_.jobs[*last_call->detail] : nullptr;
+  const bool continues = before != nullptr && before->context == context && before->command_count == kXrtChainRuns && !submit.chain_packet().empty();
   Job& job = timeline_.jobs.emplace_back();
+  job.runlist_offset = continues ? before->runlist_offset + kXrtChainRuns : 0;
   job.context = context;
   job.tid = tid;
   job.submitted_ns = time_ns;
@@ -293,6 +302,13 @@ void TimelineBuilder::describe_buffer(Handles& handles, uint32_t handle, const p
   };
   learn(buffer.address, described.address());
   learn(buffer.device_address, described.device_address());
+}
+
+void TimelineBuilder::add_contents(uint64_t time_ns, const pb::Contents& contents) {
+  Handles& handles = handles_of(contents.client(), 0, time_ns);
+  if (const auto found = handles.buffers.find(contents.handle()); found != handles.buffers.end()) {
+    timeline_[handles.client].buffers[found->second].contents[contents.offset()] = BlobId{contents.blob()};
+  }
 }
 
 void TimelineBuilder::add_late_stream(uint64_t time_ns, const pb::LateStream& late) {

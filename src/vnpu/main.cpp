@@ -1,5 +1,6 @@
 // The lab's NPU. usage: xdna-vnpu VFIO_SOCKET GUEST_RAM_FILE QMP_SOCKET
 // VNPU_PROTOCOL is the firmware's protocol version, and VNPU_FAULTS a list of faults to arm.
+// A stream that deadlocks is written to the file VNPU_STUCK_STREAM, if that is set.
 // With no arguments it only checks those two.
 #include <csignal>
 #include <cstdlib>

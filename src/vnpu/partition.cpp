@@ -1,9 +1,13 @@
 #include "vnpu/partition.h"
 
+#include <cstdlib>
+
 #include "array/explain.h"
+#include "base/file.h"
 #include "formats/ert.h"
 #include "formats/ioctl.h"
 #include "formats/mailbox.h"
+#include "formats/patches.h"
 
 namespace xdna {
 namespace {
@@ -107,7 +111,10 @@ Partition::Execution Partition::run(const Run& run) {
   // We cannot run a core's program, so with one we count bytes, and hang only where that is proved.
   const bool has_cores = model_->state().has_cores();
   const RunResult result = model_->run(*stream, {}, has_cores ? nullptr : &buffers);
-  if (result.stall && (!has_cores || result.stall->doubt.empty())) return {Stuck, 0, low_word(result.stall->op)};
+  if (result.stall && (!has_cores || result.stall->doubt.empty())) {
+    if (const char* path = std::getenv("VNPU_STUCK_STREAM")) std::ignore = write_file(path, bytes);
+    return {Stuck, 0, low_word(result.stall->op)};
+  }
   const bool lost_track = result.stall || !result.not_analysed.empty();
   unmodelled_ = lost_track && has_cores;
   return {lost_track && !has_cores ? Rejected : Completed, 0, {}};

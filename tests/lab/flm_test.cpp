@@ -80,6 +80,21 @@ TEST_CASE("a baseline shows the first run that differs, and excuses a longer pro
   CHECK(shorter["channels"][0]["baseline_bytes"] == 41943040);
 }
 
+TEST_CASE("32q/16kv's recording replays, and shrinks offline to the one faulty run", "[flm][our-device]") {
+  Recorded run = play("custom-32q16kv", "prefill-1");
+  run.finish();
+  const auto again = replay(run.capture());
+  CHECK(again["replay"]["reproduced"] == true);
+  CHECK(again["replay"]["runs"] == flm_runs("custom-32q16kv", "prefill-1").size());
+  CHECK_CONTAINS(again["findings"].dump(), "into buffer 0, which has only 2097152 B");
+
+  const TempDir folder;
+  const auto small = replay(run.capture(), "--offline --minimize -o " + folder.path("small.xtrace"));
+  CHECK(small["replay"]["minimized"]["runs"] == 1);
+  CHECK(small["replay"]["minimized"]["hangs"] == false);
+  CHECK(small["findings"][0]["run"] == "prefill attention");
+}
+
 TEST_CASE("when the run after a short lm_head sticks, the lm_head is blamed", "[flm][our-device]") {
   Recorded run = play("llama-8b-vocab32000", "decode", 2, 3);
   const auto report = run.live();

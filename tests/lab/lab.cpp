@@ -12,6 +12,14 @@ bool slow_timeout() {
   return profile != nullptr && (std::string_view(profile) == "6.18" || std::string_view(profile) == "7.0-like");
 }
 
+nlohmann::json replay(const std::string& capture, const std::string& options) {
+  const std::string output = shell(fmt::format("xdna-trace replay --json --yes --timeout 2.5 {} {}", options, capture)).output;
+  INFO(output);
+  REQUIRE(output.starts_with('{'));
+  UNSCOPED_INFO(output);
+  return nlohmann::json::parse(output);
+}
+
 Recorded::Recorded(const std::string& command, const std::string& faults, const std::string& options)
     : faults_(faults) {
   if (std::getenv("XDNA_LAB_PROFILE") == nullptr) FAIL("these tests run in the lab's guest: use scripts/test");

@@ -14,6 +14,9 @@ constexpr const char* kMismatched = "xdna-trace workload attention --timeout 200
 /// Whether the driver takes 60 s to time a job out.
 bool slow_timeout();
 
+/// What `replay` reports of a capture, on the device.
+nlohmann::json replay(const std::string& capture, const std::string& options = "");
+
 /// A command under `xdna-trace record --json`, with the given faults armed. Afterwards the faults are cleared.
 class Recorded {
  public:

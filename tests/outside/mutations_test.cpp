@@ -1,4 +1,5 @@
 // FastFlowLM's healthy streams, each broken in one way.
+#include <numeric>
 #include <random>
 
 #include "diagnose/design_checker.h"
@@ -87,14 +88,9 @@ std::optional<Txn> misrouted(const Subject& subject, const Span& span) {
 }
 
 Bytes encode(const Txn& stream) {
-  TxnWriter writer;
-  for (const Op& op : stream.ops) {
-    if (op.kind == OpKind::Write) writer.mask_write(op.address, op.mask, op.value);
-    if (op.kind == OpKind::BlockWrite) writer.block_write(op.address, op.data);
-    if (op.kind == OpKind::Patch) writer.patch(op.address, op.argument, op.argument_offset);
-    if (op.kind == OpKind::TokenWait) writer.wait_for_token(op.channel);
-  }
-  return writer.finish();
+  std::vector<size_t> all(stream.ops.size());
+  std::iota(all.begin(), all.end(), 0);
+  return with_ops(stream, all);
 }
 
 Timeline recording_of(const Subject& subject, const Bytes& stream) {

@@ -2,6 +2,7 @@
 #include "support/oracle.h"
 
 #include "formats/files.h"
+#include "formats/xclbin.h"
 #include "kernels/attention.h"
 #include "support/designs.h"
 #include "support/harness.h"
@@ -20,7 +21,7 @@ void run_in(const TempDir& folder, const std::string& command) {
 TEST_CASE("xclbinutil reads our xclbin, and gives its PDI back") {
   need_program("xclbinutil");
   const TempDir folder;
-  const Bytes xclbin = attention_xclbin({});
+  const Bytes xclbin = write_xclbin(attention_pdi({}), kColumns);
   run_in(folder,
          fmt::format("xclbinutil -i {} --info --dump-section AIE_PARTITION:JSON:p.json > info && mv *.pdi out.pdi",
                      folder.write("a.xclbin", xclbin)));
@@ -32,7 +33,7 @@ TEST_CASE("xclbinutil reads our xclbin, and gives its PDI back") {
 TEST_CASE("xclbinutil's transformed PDI reads as the same writes") {
   need_program("xclbinutil");
   const TempDir folder;
-  const Bytes plain = attention_xclbin({});
+  const Bytes plain = write_xclbin(attention_pdi({}), kColumns);
   run_in(folder, fmt::format("xclbinutil -i {} --transform-pdi -o t.xclbin", folder.write("a.xclbin", plain)));
   const Bytes transformed = contents(folder.path("t.xclbin"));
   const Pdi before = must(extract_pdi(plain).and_then(parse_pdi));

@@ -21,15 +21,6 @@ std::string setting(const char* name) {
 
 }  // namespace
 
-TempDir::TempDir() : path_(std::filesystem::temp_directory_path() / "xdna-test-XXXXXX") {
-  REQUIRE(mkdtemp(path_.data()) != nullptr);
-}
-
-TempDir::~TempDir() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
-
 std::string TempDir::write(const std::string& name, ByteView data) const {
   std::filesystem::create_directories(std::filesystem::path(path(name)).parent_path());
   must(write_file(path(name), data));

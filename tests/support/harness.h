@@ -9,6 +9,7 @@
 #include "base/bytes.h"
 #include "base/fd.h"
 #include "base/result.h"
+#include "base/temp_folder.h"
 
 namespace xdna::test {
 
@@ -40,18 +41,11 @@ std::string error_of(const Result<T>& result) {
   } while (false)
 
 /// A new folder that is removed afterwards.
-class TempDir {
+class TempDir : public TempFolder {
  public:
-  TempDir();
-  TempDir(const TempDir&) = delete;
-  TempDir& operator=(const TempDir&) = delete;
-  ~TempDir();
-  [[nodiscard]] std::string path(const std::string& name = "") const { return path_ + "/" + name; }
+  TempDir() : TempFolder(must(TempFolder::make())) {}
   /// Writes a file, making its folders, and returns its path.
   [[nodiscard]] std::string write(const std::string& name, ByteView data) const;
-
- private:
-  std::string path_;
 };
 
 Bytes contents(const std::string& path);

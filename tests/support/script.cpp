@@ -48,14 +48,13 @@ uint64_t Script::new_buffer(uint64_t bytes) {
 }
 
 void Script::submit(uint32_t context, const std::vector<Bytes>& streams, const std::vector<uint64_t>& buffer_bytes) {
-  Bytes addresses;
-  for (const uint64_t bytes : buffer_bytes) addresses += bytes_of(new_buffer(bytes));
+  std::vector<uint64_t> addresses = buffer_bytes;
+  for (uint64_t& entry : addresses) entry = new_buffer(entry);
   pb::Submit submit;
-  if (streams.size() > 1) submit.set_chain_packet(pack_words({19U << 23, low_word(streams.size())}));
+  if (streams.size() > 1) submit.set_chain_packet(chain_packet(low_word(streams.size())));
   for (const Bytes& stream : streams) {
     pb::Command& command = *submit.add_commands();
-    const uint32_t header = low_word(6 + addresses.size() / 4) << 12 | 1;
-    command.set_packet(pack_words({header, 1, 3, 0, 0x4100000, 0, 1024}) + addresses);
+    command.set_packet(start_packet(ErtOpcode::StartCu, 0x4100000, 4096, addresses));
     if (!stream.empty()) command.set_stream_blob(blob(stream));
   }
   const uint64_t seq = contexts_.at(context).submitted++;

@@ -1,6 +1,5 @@
 #include "diagnose/diagnose.h"
 #include "diagnose/traffic_diff.h"
-#include "formats/files.h"
 #include "kernels/attention.h"
 #include "report/text_report.h"
 #include "support/designs.h"
@@ -48,10 +47,10 @@ TEST_CASE("traffic that changes without the cores being told differs from the ba
 TEST_CASE("a longer prompt is not a difference") {
   CHECK_FALSE(must(against_good(told(1, 2 * kBlock, kBlock)).baseline).run);
   CHECK_FALSE(must(against_good(told(3, 9 * kBlock, 3 * kBlock)).baseline).run);
-  const Bytes xclbin = attention_xclbin({});
-  const Timeline good = run_of(must(extract_pdi(xclbin)), attention_stream({.tokens = 1}));
+  const Bytes pdi = attention_pdi({});
+  const Timeline good = run_of(pdi, attention_stream({.tokens = 1}));
   const Report report =
-      diagnose(run_of(must(extract_pdi(xclbin)), attention_stream({.tokens = 200})), {.baseline = &good});
+      diagnose(run_of(pdi, attention_stream({.tokens = 200})), {.baseline = &good});
   CHECK(must(report.baseline).compared == 1);
   CHECK(report.findings.empty());
 }

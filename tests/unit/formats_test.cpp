@@ -3,6 +3,7 @@
 
 #include "formats/ert.h"
 #include "formats/files.h"
+#include "formats/patches.h"
 #include "formats/xclbin.h"
 #include "support/designs.h"
 #include "support/harness.h"

@@ -1,0 +1,73 @@
+#include "kernels/workloads.h"
+
+#include <random>
+
+#include "array/registers.h"
+
+namespace xdna {
+namespace {
+
+Bytes noise(uint64_t size, uint32_t seed) {
+  std::mt19937_64 random(seed);
+  Bytes bytes(round_up(size, 8), '\0');
+  for (size_t at = 0; at < size; at += 8) store<uint64_t>(bytes, at, random());
+  bytes.resize(size);
+  return bytes;
+}
+
+pb::Plan plan_for(ByteView pdi) {
+  pb::Plan plan;
+  add_context(plan, pdi, kColumns);
+  plan.set_repeat(1);
+  return plan;
+}
+
+pb::Plan::Step& add_step(pb::Plan& plan, Flow flow) {
+  pb::Plan::Step& step = *plan.add_steps();
+  step.set_elf(flow == Flow::Elf);
+  return step;
+}
+
+}  // namespace
+
+pb::Plan attention_plan(const AttentionShape& shape, const AttentionShape& built, Flow flow) {
+  pb::Plan plan = plan_for(attention_pdi(built));
+  const auto sizes = attention_buffer_bytes(shape);
+  const Bytes query = noise(sizes[kQuery], 1);
+  const Bytes key_value = noise(sizes[kKeyValue], 2);
+  const std::vector buffers{add_buffer(plan, sizes[kOutput]), add_buffer(plan, query.size(), query), add_buffer(plan, key_value.size(), key_value)};
+  pb::Plan::Step& step = add_step(plan, flow);
+  add_run(step, add_stream(plan, attention_stream(shape)), buffers);
+  add_check(step, buffers[kOutput], attention_reference(shape, query, key_value));
+  return plan;
+}
+
+pb::Plan decode_plan(const ModelShape& shape, const ModelShape& built, Flow flow) {
+  pb::Plan plan = plan_for(decode_pdi(built));
+  const DecodeSizes sizes = decode_buffer_bytes(shape);
+  std::vector<Bytes> weights;
+  std::vector<std::vector<uint32_t>> layers;
+  for (uint32_t layer = 0; layer < shape.layers; ++layer) {
+    weights.push_back(noise(sizes.layer_weights, layer + 1));
+    layers.push_back({add_buffer(plan, sizes.layer_output), add_buffer(plan, sizes.layer_weights, weights.back()), add_buffer(plan, sizes.cache)});
+  }
+  const Bytes logits = noise(sizes.lm_head, 0);
+  const std::vector head{add_buffer(plan, sizes.lm_head), add_buffer(plan, sizes.lm_head, logits)};
+  const uint32_t head_stream = add_stream(plan, lm_head_stream(shape));
+
+  for (uint32_t position = 0; position < shape.tokens; ++position) {
+    const uint32_t stream = add_stream(plan, layer_stream(shape, position));
+    pb::Plan::Step& token = add_step(plan, flow);
+    token.set_runlist(true);
+    for (uint32_t layer = 0; layer < shape.layers; ++layer) {
+      add_run(token, stream, layers[layer]);
+      add_check(token, layers[layer][0], layer_reference(shape, weights[layer], position));
+    }
+    pb::Plan::Step& last = add_step(plan, flow);
+    add_run(last, head_stream, head);
+    add_check(last, head[0], logits);
+  }
+  return plan;
+}
+
+}  // namespace xdna

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "diagnose/report.h"
+#include "plan/plan.h"
+
+namespace xdna {
+
+/// One run of a plan, on the device or on the model.
+struct Attempt {
+  /// In the plan's own numbering of submissions.
+  Report report;
+  /// The step that hung on the device, or that the model proves must.
+  std::optional<uint32_t> hung_step;
+};
+
+Attempt attempt_on_model(const pb::Plan& plan);
+
+/// Runs plans on the NPU under the recorder. After one has gone wrong, a known-good job must pass before the next.
+class DeviceAttempts {
+ public:
+  Result<Attempt> attempt(pb::Plan plan, const std::string& capture);
+
+  /// Runs the known-good job if the last run went wrong.
+  Result<> check_device();
+  void note(const pb::PlanResult& result) { suspect_ |= result.kind() != pb::PlanResult::PASSED; }
+
+ private:
+  bool suspect_ = false;
+};
+
+/// The step and run that a report's submission and sub-command stand for. XRT splits a long runlist into several.
+std::pair<uint32_t, uint32_t> locate(const pb::Plan& plan, const Place& place, bool on_device);
+
+}  // namespace xdna

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "diagnose/report.h"
+#include "plan/plan.h"
+#include "timeline/timeline.h"
+
+namespace xdna {
+
+/// Submission numbers, as "1,4-6".
+class Selection {
+ public:
+  static Result<Selection> parse(std::string_view text);
+  [[nodiscard]] bool empty() const { return ranges_.empty(); }
+  [[nodiscard]] bool contains(uint64_t number) const;
+
+ private:
+  std::vector<std::pair<uint64_t, uint64_t>> ranges_;
+};
+
+struct ReplayChoice {
+  Selection only, skip;
+  /// A folder in which to look for a design that the capture has only the hash of.
+  std::string xclbins;
+};
+
+struct ReplayPlan {
+  pb::Plan plan;
+  /// Runs before the trouble whose streams were not sampled.
+  uint64_t left_out = 0;
+};
+
+/// The runs that lead to what `report` is about, or all of them if nothing went wrong, on buffers of the plan's own.
+Result<ReplayPlan> plan_from_capture(const Timeline& timeline, const Report& report, const ReplayChoice& choice);
+
+}  // namespace xdna

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+#include "replay/from_capture.h"
+
+namespace xdna {
+
+struct ReplayOptions {
+  ReplayChoice choice;
+  bool offline = false, minimize = false;
+  uint32_t repeat = 1, timeout_ms = 10'000;
+  /// Where to keep the replay's own capture, or the minimized one.
+  std::string output;
+  /// Called before anything is sent to the device; a failure stops the replay.
+  std::function<Result<>()> confirm;
+  std::function<void(const std::string&)> progress;
+};
+
+/// The report on the replay, with its `replay` part saying how that compares with the capture.
+Result<Report> replay(const Timeline& timeline, const ReplayOptions& options);
+
+}  // namespace xdna
