@@ -13,23 +13,23 @@ const volatile __u64 queue_salt = 1;
 __u8 marks[MARKS];
 __u64 rescued_events;
 
-#define PREEMPTIBLE_PROBE(section, name) \
+#define PREEMPTIBLE_PROBE(section, name)               \
   static __always_inline int name##_body(__u64* args); \
-  SEC(section) int name(__u64* args) { \
-    name##_body(args); \
-    const __u32 tid = bpf_get_current_pid_tgid(); \
-    marks[tid % MARKS] = 1; \
-    return 0; \
-  } \
-  SEC(section) int name##_twin(__u64* args) { \
-    const __u32 tid = bpf_get_current_pid_tgid(); \
-    if (marks[tid % MARKS] != 0) { \
-      marks[tid % MARKS] = 0; \
-      return 0; \
-    } \
-    __sync_fetch_and_add(&rescued_events, 1); \
-    return name##_body(args); \
-  } \
+  SEC(section) int name(__u64* args) {                 \
+    name##_body(args);                                 \
+    const __u32 tid = bpf_get_current_pid_tgid();      \
+    marks[tid % MARKS] = 1;                            \
+    return 0;                                          \
+  }                                                    \
+  SEC(section) int name##_twin(__u64* args) {          \
+    const __u32 tid = bpf_get_current_pid_tgid();      \
+    if (marks[tid % MARKS] != 0) {                     \
+      marks[tid % MARKS] = 0;                          \
+      return 0;                                        \
+    }                                                  \
+    __sync_fetch_and_add(&rescued_events, 1);          \
+    return name##_body(args);                          \
+  }                                                    \
   static __always_inline int name##_body(__u64* args)
 
 // Run once by the collector, as itself.

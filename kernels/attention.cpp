@@ -88,8 +88,8 @@ Result<> validate_heads(const AttentionShape& shape) {
 }
 
 Result<> validate(const AttentionShape& shape) {
- TRY(validate_heads(shape));
- if (shape.tokens == 0 || shape.tokens > kMaxTokens) return fail("tokens must be from 1 to {}", kMaxTokens);
+  TRY(validate_heads(shape));
+  if (shape.tokens == 0 || shape.tokens > kMaxTokens) return fail("tokens must be from 1 to {}", kMaxTokens);
   const Layout layout(shape);
   if (2 * (layout.query_block() + layout.key_value_block()) > kMemoryTileBytes) {
     return fail("GQA ratio {} puts {} heads in each column, which do not fit its memory tile; use more kv-heads",

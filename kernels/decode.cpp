@@ -24,7 +24,9 @@ struct Gates {
         mlp(kLeadBytes + kBlockBytes * divide_up(shape.intermediate, kIntermediateBlock)),
         lm_head(kLeadBytes + kBlockBytes * divide_up(shape.vocab, shape.hidden)) {}
 
-  [[nodiscard]] std::array<uint64_t, 5> by_column() const { return {hidden, query + key_value, key_value, mlp, lm_head}; }
+  [[nodiscard]] std::array<uint64_t, 5> by_column() const {
+    return {hidden, query + key_value, key_value, mlp, lm_head};
+  }
   /// A layer's weights are hidden, Q, K/V and MLP; its output is hidden, Q, MLP and then the cache.
   [[nodiscard]] uint64_t fixed_output() const { return hidden + query + mlp; }
 
@@ -53,9 +55,12 @@ struct Place {
 void pass(TxnWriter& stream, Column column, Place from, std::initializer_list<Place> to) {
   uint32_t descriptor = 1;
   for (const Place& place : to) {
-    queue_transfer(stream, {shim_output(column), descriptor++, place.argument, place.offset, {.length = low_word(place.bytes / 4)}});
+    queue_transfer(
+        stream,
+        {shim_output(column), descriptor++, place.argument, place.offset, {.length = low_word(place.bytes / 4)}});
   }
-  queue_transfer(stream, {shim_input(column, 0), 0, from.argument, from.offset, {.length = low_word(from.bytes / 4)}, false});
+  queue_transfer(stream,
+                 {shim_input(column, 0), 0, from.argument, from.offset, {.length = low_word(from.bytes / 4)}, false});
   for (size_t i = 0; i < to.size(); ++i) stream.wait_for_token(shim_output(column));
 }
 
@@ -70,7 +75,8 @@ Result<> validate_decode(const ModelShape& shape) {
   const auto gates = Gates(shape).by_column();
   if (const auto* largest = std::ranges::max_element(gates); *largest >= kMemoryTileBytes) {
     constexpr std::array kNames{"hidden", "heads", "kv-heads", "intermediate", "vocab, for this hidden size,"};
-    return fail("{} is too large: its blocks do not fit a memory tile", kNames[static_cast<size_t>(largest - gates.begin())]);
+    return fail("{} is too large: its blocks do not fit a memory tile",
+                kNames[static_cast<size_t>(largest - gates.begin())]);
   }
   if (uint64_t{shape.layers} * shape.tokens * decode_buffer_bytes(shape).layer_output > 64 * kKiB * kMiB) {
     return fail("this would move more than 64 GiB; use fewer tokens or layers");
@@ -95,7 +101,8 @@ Bytes layer_stream(const ModelShape& shape, uint32_t position) {
   pass(stream, kProjections, {kWeights, start + gates.hidden, projections},
        {{kOut, gates.hidden, gates.query}, {kKeysValues, position * gates.key_value, gates.key_value}});
   pass(stream, kCache, {kKeysValues, 0, cached}, {{kOut, gates.fixed_output(), cached}});
-  pass(stream, kMlp, {kWeights, start + gates.hidden + projections, gates.mlp}, {{kOut, gates.hidden + gates.query, gates.mlp}});
+  pass(stream, kMlp, {kWeights, start + gates.hidden + projections, gates.mlp},
+       {{kOut, gates.hidden + gates.query, gates.mlp}});
   return stream.finish();
 }
 
@@ -109,7 +116,8 @@ Bytes lm_head_stream(const ModelShape& shape) {
 DecodeSizes decode_buffer_bytes(const ModelShape& shape) {
   const Gates gates(shape);
   const uint64_t cache = shape.tokens * gates.key_value;
-  return {gates.fixed_output() + cache, gates.fixed_output() + gates.key_value + uint64_t{shape.tokens} * kTokenShift, cache, gates.lm_head};
+  return {gates.fixed_output() + cache, gates.fixed_output() + gates.key_value + uint64_t{shape.tokens} * kTokenShift,
+          cache, gates.lm_head};
 }
 
 Bytes layer_reference(const ModelShape& shape, ByteView weights, uint32_t position) {
@@ -118,7 +126,8 @@ Bytes layer_reference(const ModelShape& shape, ByteView weights, uint32_t positi
   const ByteView current = weights.substr(uint64_t{position} * kTokenShift);
   Bytes output(current.substr(0, key_value_at));
   output += current.substr(key_value_at + gates.key_value, gates.mlp);
-  for (uint64_t token = 0; token <= position; ++token) output += weights.substr(token * kTokenShift + key_value_at, gates.key_value);
+  for (uint64_t token = 0; token <= position; ++token)
+    output += weights.substr(token * kTokenShift + key_value_at, gates.key_value);
   output.resize(decode_buffer_bytes(shape).layer_output);
   return output;
 }

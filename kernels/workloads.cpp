@@ -35,7 +35,8 @@ pb::Plan attention_plan(const AttentionShape& shape, const AttentionShape& built
   const auto sizes = attention_buffer_bytes(shape);
   const Bytes query = noise(sizes[kQuery], 1);
   const Bytes key_value = noise(sizes[kKeyValue], 2);
-  const std::vector buffers{add_buffer(plan, sizes[kOutput]), add_buffer(plan, query.size(), query), add_buffer(plan, key_value.size(), key_value)};
+  const std::vector buffers{add_buffer(plan, sizes[kOutput]), add_buffer(plan, query.size(), query),
+                            add_buffer(plan, key_value.size(), key_value)};
   pb::Plan::Step& step = add_step(plan, flow);
   add_run(step, add_stream(plan, attention_stream(shape)), buffers);
   add_check(step, buffers[kOutput], attention_reference(shape, query, key_value));
@@ -49,7 +50,8 @@ pb::Plan decode_plan(const ModelShape& shape, const ModelShape& built, Flow flow
   std::vector<std::vector<uint32_t>> layers;
   for (uint32_t layer = 0; layer < shape.layers; ++layer) {
     weights.push_back(noise(sizes.layer_weights, layer + 1));
-    layers.push_back({add_buffer(plan, sizes.layer_output), add_buffer(plan, sizes.layer_weights, weights.back()), add_buffer(plan, sizes.cache)});
+    layers.push_back({add_buffer(plan, sizes.layer_output), add_buffer(plan, sizes.layer_weights, weights.back()),
+                      add_buffer(plan, sizes.cache)});
   }
   const Bytes logits = noise(sizes.lm_head, 0);
   const std::vector head{add_buffer(plan, sizes.lm_head), add_buffer(plan, sizes.lm_head, logits)};

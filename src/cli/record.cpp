@@ -21,8 +21,9 @@ class Record : public Subcommand {
     arguments.seconds("--stall", stall_seconds_, "How long a job or wait may take before it counts as stalled");
     arguments.choice("--streams", options_.streams, {"sample", "all", "none"},
                      "Which instruction streams to copy at submission");
-    arguments.flag("--buffers", options_.keep_buffers, "Also keep the buffers' contents, for replay. They hold weights and prompts");
- arguments.flag("--probe", probe_, "At a stall, also ask the firmware for the state of every tile");
+    arguments.flag("--buffers", options_.keep_buffers,
+                   "Also keep the buffers' contents, for replay. They hold weights and prompts");
+    arguments.flag("--probe", probe_, "At a stall, also ask the firmware for the state of every tile");
     arguments.flag("--passive", passive_, "Never ask the driver or the firmware anything");
     arguments.flag("--json", options_.machine_readable, "Print each report as one line of JSON, on standard error");
     arguments.flag("--kprobes", options_.force_kprobes, "Hook the ioctl with kprobes even where trampolines work");

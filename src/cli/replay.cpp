@@ -26,7 +26,8 @@ class Replay : public Subcommand {
     arguments.text("--skip", skip_, "N,A-B,...", "Leave out these submissions");
     arguments.number("--repeat", options_.repeat, "How many times to go through them, in the same contexts");
     arguments.seconds("--timeout", timeout_seconds_, "How long to wait for each submission");
-    arguments.text("--xclbins", options_.choice.xclbins, "DIR", "Where to look for a design that the capture has only the hash of");
+    arguments.text("--xclbins", options_.choice.xclbins, "DIR",
+                   "Where to look for a design that the capture has only the hash of");
     arguments.flag("--yes", yes_, "Do not ask before using the NPU");
     arguments.flag("--json", json_, "Print the report as JSON");
   }
@@ -43,7 +44,8 @@ class Replay : public Subcommand {
   Result<> finish_options() {
     constexpr uint32_t kMaxRepeat = 100'000;
     if (options_.minimize && options_.output.empty()) return fail("--minimize needs -o FILE for its result");
-    if (options_.output == "-" || same_file(capture_ == "-" ? "/dev/stdin" : capture_, options_.output)) return fail("give -o a new file");
+    if (options_.output == "-" || same_file(capture_ == "-" ? "/dev/stdin" : capture_, options_.output))
+      return fail("give -o a new file");
     if (options_.repeat == 0 || options_.repeat > kMaxRepeat) return fail("--repeat must be from 1 to {}", kMaxRepeat);
     if (timeout_seconds_ < 1.5) return fail("--timeout must be at least 1.5 seconds, for a hang to count as a stall");
     options_.choice.only = TRY(within("--only", Selection::parse(only_)));
@@ -57,9 +59,13 @@ class Replay : public Subcommand {
   }
 
   [[nodiscard]] Result<> confirm() const {
-    if (!yes_ || !json_) fmt::print(stderr, "xdna-trace: a replay can wedge a real NPU until the next reboot, and stop other programs that use it.\n");
+    if (!yes_ || !json_)
+      fmt::print(
+          stderr,
+          "xdna-trace: a replay can wedge a real NPU until the next reboot, and stop other programs that use it.\n");
     if (yes_) return {};
-    if (capture_ == "-" || isatty(STDIN_FILENO) == 0) return fail("nothing was run. Pass --yes to go ahead, or --offline to use the array model");
+    if (capture_ == "-" || isatty(STDIN_FILENO) == 0)
+      return fail("nothing was run. Pass --yes to go ahead, or --offline to use the array model");
     fmt::print(stderr, "Go ahead? [y/N] ");
     std::array<char, 64> answer{};
     if (read(STDIN_FILENO, answer.data(), answer.size()) > 0 && (answer[0] == 'y' || answer[0] == 'Y')) return {};

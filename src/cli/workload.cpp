@@ -1,9 +1,9 @@
+#include "replay/workload.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "flm/model_config.h"
 #include "kernels/shape_keys.h"
-#include "replay/workload.h"
 
 namespace xdna {
 namespace {
@@ -16,15 +16,20 @@ class Workload : public Subcommand {
   }
 
   void declare(Arguments& arguments) override {
-    arguments.choice("kernel", kernel_, {"attention", "decode"}, "Prefill attention's or decoding's data movement, without the arithmetic");
+    arguments.choice("kernel", kernel_, {"attention", "decode"},
+                     "Prefill attention's or decoding's data movement, without the arithmetic");
     for (size_t i = 0; i < kShapeKeys.size(); ++i) {
       const ShapeKey& key = kShapeKeys[i];
-      arguments.text(std::string("--") + key.name, given_[i], "N", fmt::format("{} (default {})", key.help, ModelShape().*key.field));
+      arguments.text(std::string("--") + key.name, given_[i], "N",
+                     fmt::format("{} (default {})", key.help, ModelShape().*key.field));
     }
-    arguments.text("--config", config_, "FILE", "Take the shape from a model's config.json; the options above override it");
-    arguments.text("--built-for", built_for_, "KEY=N,...", "Load a design built for another shape. It may hang the NPU");
+    arguments.text("--config", config_, "FILE",
+                   "Take the shape from a model's config.json; the options above override it");
+    arguments.text("--built-for", built_for_, "KEY=N,...",
+                   "Load a design built for another shape. It may hang the NPU");
     arguments.text("--sweep", sweep_, "KEY=A,B,...", "Run each value in turn, and print a table of outcomes");
-    arguments.choice("--flow", flow_, {"buffer", "elf"}, "How XRT is given the streams: in an instruction buffer, or in an ELF");
+    arguments.choice("--flow", flow_, {"buffer", "elf"},
+                     "How XRT is given the streams: in an instruction buffer, or in an ELF");
     arguments.number("--repeat", run_.repeat, "How many times to run it, in one context");
     arguments.seconds("--timeout", timeout_seconds_, "How long to wait for a run");
     arguments.flag("--offline", run_.offline, "Run on the array model, with no device or XRT");
@@ -43,8 +48,10 @@ class Workload : public Subcommand {
     if (!cases) return usage_error(cases.error().message);
     run_.flow = flow_ == "elf" ? Flow::Elf : Flow::InstructionBuffer;
     run_.timeout_ms = static_cast<uint32_t>(timeout_seconds_ * 1000);
-    if (!emit_.empty()) return emit_workload(cases->front(), emit_, run_.json).and_then(print).map([] { return int{kOk}; });
-    const WorkloadResult result = TRY(sweep_.empty() ? run_workload(cases->front(), run_) : sweep_workload(*cases, run_));
+    if (!emit_.empty())
+      return emit_workload(cases->front(), emit_, run_.json).and_then(print).map([] { return int{kOk}; });
+    const WorkloadResult result =
+        TRY(sweep_.empty() ? run_workload(cases->front(), run_) : sweep_workload(*cases, run_));
     TRY(print(result.text));
     return result.passed ? kOk : kFound;
   }

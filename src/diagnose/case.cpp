@@ -87,7 +87,7 @@ void describe_hang(const Case& facts, Report& report) {
   const Timeline& timeline = facts.timeline;
   const Job& job = timeline[*facts.hung];
   report.hang_observed = true;
- report.hung_submission = number_of(*facts.hung);
+  report.hung_submission = number_of(*facts.hung);
   report.submission = report.submission.value_or(number_of(*facts.hung));
   report.evidence.push_back(
       fmt::format("{} {} {}; {}.", capitalised(facts.describe_job(*facts.hung)),

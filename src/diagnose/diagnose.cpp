@@ -122,10 +122,9 @@ void add_gaps(const Case& facts, const DiagnoseOptions& options, Report& report)
     if (++reasons <= kMaxLogLines)
       report.missing.push_back(fmt::format("{} not analysed: {}.", count_text(count, "run"), reason));
   }
-  report.source = {recording.virtual_npu, recording.derived, recording.closed && recording.damage.empty(),
-                   recording.kernel,         timeline.jobs.size(),
-                   timeline.commands.size(), facts.streams.checked,
-                   timeline.lost_events()};
+  report.source = {recording.virtual_npu, recording.derived,     recording.closed && recording.damage.empty(),
+                   recording.kernel,      timeline.jobs.size(),  timeline.commands.size(),
+                   facts.streams.checked, timeline.lost_events()};
 }
 
 void add_log(const Case& facts, Report& report) {
@@ -169,7 +168,7 @@ Report diagnose(const Timeline& timeline, const DiagnoseOptions& options) {
   if (report.verdict != Verdict::NoHang) add_log(facts, report);
   add_gaps(facts, options, report);
   report.baseline = std::move(baseline);
- report.hang_observed &= !timeline.recording.derived;
+  report.hang_observed &= !timeline.recording.derived;
   return report;
 }
 

@@ -54,7 +54,7 @@ Finding describe(const Stall& stall) {
                   stall.doubt.empty() ? Severity::Defect : Severity::Hazard,
                   {}};
   finding.op = stall.op;
- finding.root = stall.chain.back().channel;
+  finding.root = stall.chain.back().channel;
   finding.channel = link.channel;
   finding.descriptor = link.descriptor;
   const bool receives = link.channel.direction == Direction::S2mm;

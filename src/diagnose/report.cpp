@@ -22,7 +22,8 @@ std::string name_of(Severity severity) {
 std::string name_of(const Place& place) {
   std::string name = fmt::format("submission {}", place.submission);
   if (place.sub_command) name += fmt::format(", sub-command {}", *place.sub_command);
-  if (place.sub_command && place.runlist_offset != 0) name += fmt::format(", run {} of its runlist", place.runlist_offset + *place.sub_command);
+  if (place.sub_command && place.runlist_offset != 0)
+    name += fmt::format(", run {} of its runlist", place.runlist_offset + *place.sub_command);
   return place.run.empty() ? name : fmt::format("{} ({})", name, place.run);
 }
 

@@ -31,7 +31,7 @@ struct Place {
   std::optional<uint64_t> seq{};
   std::optional<uint32_t> sub_command{};  // from 0, in a chain
   std::string run{};                      // what kind of run it is, where we can tell
- uint32_t runlist_offset = 0;  // the runs of its runlist in earlier chains
+  uint32_t runlist_offset = 0;            // the runs of its runlist in earlier chains
 };
 
 struct Finding {
@@ -46,7 +46,7 @@ struct Finding {
   std::optional<uint64_t> bytes_sent{}, bytes_expected{};
   /// Who waits for whom, from the awaited channel on.
   std::vector<std::string> chain{};
- std::optional<ChannelId> root{};  // where that chain ends
+  std::optional<ChannelId> root{};  // where that chain ends
   std::vector<std::string> dimensions{};
 };
 
@@ -63,9 +63,9 @@ struct Report {
   /// The job that the verdict is about, and when the trouble began.
   std::optional<uint32_t> submission{};
   uint64_t onset_ns = 0;
- /// What hung, which may come later: a submission, or the call (an index into the timeline) that waits for nothing.
- std::optional<uint32_t> hung_submission{};
- std::optional<size_t> orphan_call{};
+  /// What hung, which may come later: a submission, or the call (an index into the timeline) that waits for nothing.
+  std::optional<uint32_t> hung_submission{};
+  std::optional<size_t> orphan_call{};
   /// Only for a capture.
   struct Source {
     bool virtual_npu = false, derived = false, complete = false;

@@ -63,7 +63,7 @@ Report orphan_report(const Case& facts, const Call& call, const Wait& wait, cons
 std::optional<Report> find_unsignalled_fence(const Case& facts) {
   const Timeline& timeline = facts.timeline;
   for (size_t index = 0; index < timeline.calls.size(); ++index) {
- const Call& call = timeline.calls[index];
+    const Call& call = timeline.calls[index];
     const Wait* wait = timeline.wait_of(call);
     if (wait == nullptr || wait->point_count == 0 || (call.end_ns != 0 && call.result == 0) ||
         duration_ns(timeline, call) < timeline.recording.stall_ns) {
@@ -75,8 +75,8 @@ std::optional<Report> find_unsignalled_fence(const Case& facts) {
     const auto orphan = std::find_if(first, last, orphaned);
     if (orphan != last && (wait->needs_all || (!wait->partial && std::all_of(first, last, orphaned)))) {
       Report report = orphan_report(facts, call, *wait, *orphan);
- report.orphan_call = index;
- return report;
+      report.orphan_call = index;
+      return report;
     }
   }
   return std::nullopt;

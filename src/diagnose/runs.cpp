@@ -76,7 +76,7 @@ Place place_of(const Timeline& timeline, JobId job) {
 Place place_of(const Timeline& timeline, RunId run) {
   Place place = place_of(timeline, run.job);
   if (timeline[run.job].is_chain) place.sub_command = run.index;
- place.runlist_offset = timeline[run.job].runlist_offset;
+  place.runlist_offset = timeline[run.job].runlist_offset;
   return place;
 }
 

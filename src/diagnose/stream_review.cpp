@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "timeline/stalls.h"
 #include "formats/patches.h"
+#include "timeline/stalls.h"
 
 namespace xdna {
 namespace {

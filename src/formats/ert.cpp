@@ -42,19 +42,25 @@ Result<ErtPacket> parse_ert_packet(ByteView bytes) {
 namespace {
 
 Bytes with_header(ErtOpcode opcode, const Bytes& body) {
-  return pack_words({static_cast<uint32_t>(opcode) << 23 | low_word(body.size() / 4) << 12 | static_cast<uint32_t>(ErtState::New)}) + body;
+  return pack_words({static_cast<uint32_t>(opcode) << 23 | low_word(body.size() / 4) << 12 |
+                     static_cast<uint32_t>(ErtState::New)}) +
+         body;
 }
 
 }  // namespace
 
-Bytes start_packet(ErtOpcode opcode, uint32_t stream_address, uint32_t stream_bytes, const std::vector<uint64_t>& buffers) {
-  if (opcode != ErtOpcode::StartCu) return with_header(opcode, pack_words({1, stream_address, 0, stream_bytes, 0, 3, 0}));
+Bytes start_packet(ErtOpcode opcode, uint32_t stream_address, uint32_t stream_bytes,
+                   const std::vector<uint64_t>& buffers) {
+  if (opcode != ErtOpcode::StartCu)
+    return with_header(opcode, pack_words({1, stream_address, 0, stream_bytes, 0, 3, 0}));
   Bytes body = pack_words({1, 3, 0, stream_address, 0, stream_bytes / 4});
   for (const uint64_t address : buffers) body += bytes_of(address);
   return with_header(opcode, body);
 }
 
-Bytes chain_packet(uint32_t command_count) { return with_header(ErtOpcode::Chain, pack_words({command_count, 0, 0, 0, 0, 0})); }
+Bytes chain_packet(uint32_t command_count) {
+  return with_header(ErtOpcode::Chain, pack_words({command_count, 0, 0, 0, 0, 0}));
+}
 
 std::string name_of(ErtState state) {
   switch (state) {

@@ -37,7 +37,8 @@ void read_kernel_arguments(ByteView arguments, ErtPacket& packet);
 constexpr uint32_t kXrtChainRuns = 24;
 
 /// A StartCu or StartNpu packet for the usual kernel, and the head of a chain's.
-Bytes start_packet(ErtOpcode opcode, uint32_t stream_address, uint32_t stream_bytes, const std::vector<uint64_t>& buffers);
+Bytes start_packet(ErtOpcode opcode, uint32_t stream_address, uint32_t stream_bytes,
+                   const std::vector<uint64_t>& buffers);
 Bytes chain_packet(uint32_t command_count);
 
 std::string name_of(ErtState state);

@@ -50,8 +50,8 @@ struct Op {
   uint32_t value = 0;
   uint32_t mask = 0xFFFFFFFF;
   ByteView data{};
- /// The whole op, in a stream.
- ByteView raw{};
+  /// The whole op, in a stream.
+  ByteView raw{};
   ChannelId channel{};
   uint8_t columns = 1;
   uint8_t rows = 1;

@@ -13,14 +13,17 @@ void for_each_patch(const Txn& txn, Visit visit) {
   std::map<uint32_t, size_t> positions;  // by the register of each descriptor's word 1
   for (const Op& op : txn.ops) {
     if (op.kind == OpKind::BlockWrite && tile_of(op.address).row == 0) {
-      for (uint32_t at = 0; holds(op.data, at, 12); at += 32) positions[op.address + at + 4] = position_of(txn, op.data) + at + 4;
+      for (uint32_t at = 0; holds(op.data, at, 12); at += 32)
+        positions[op.address + at + 4] = position_of(txn, op.data) + at + 4;
     } else if (const auto found = positions.find(op.address); op.kind == OpKind::Patch && found != positions.end()) {
       visit(op, found->second);
     }
   }
 }
 
-void set_address(Bytes& stream, size_t position, uint64_t address) { put(stream, position, bytes_of(address).substr(0, kAddressBytes)); }
+void set_address(Bytes& stream, size_t position, uint64_t address) {
+  put(stream, position, bytes_of(address).substr(0, kAddressBytes));
+}
 
 }  // namespace
 
@@ -28,7 +31,8 @@ std::map<uint32_t, uint64_t> patched_arguments(const Txn& txn) {
   std::map<uint32_t, uint64_t> arguments;
   for_each_patch(txn, [&](const Op& patch, size_t position) {
     const uint64_t address = u64(txn.raw.substr(position, kAddressBytes), 0);
-    if (address >= kHostWindow + patch.argument_offset) arguments.emplace(patch.argument, address - kHostWindow - patch.argument_offset);
+    if (address >= kHostWindow + patch.argument_offset)
+      arguments.emplace(patch.argument, address - kHostWindow - patch.argument_offset);
   });
   return arguments;
 }
@@ -36,7 +40,8 @@ std::map<uint32_t, uint64_t> patched_arguments(const Txn& txn) {
 Bytes patched(const Txn& txn, const std::vector<uint64_t>& addresses) {
   Bytes stream(txn.raw);
   for_each_patch(txn, [&](const Op& patch, size_t position) {
-    if (patch.argument < addresses.size()) set_address(stream, position, addresses[patch.argument] + kHostWindow + patch.argument_offset);
+    if (patch.argument < addresses.size())
+      set_address(stream, position, addresses[patch.argument] + kHostWindow + patch.argument_offset);
   });
   return stream;
 }

@@ -18,7 +18,7 @@ struct Txn {
   uint8_t columns = 0;
   /// An op of unknown length ends the list early, as its last entry.
   std::vector<Op> ops;
- ByteView raw;
+  ByteView raw;
 };
 
 bool looks_like_txn(ByteView bytes);

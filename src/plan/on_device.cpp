@@ -13,16 +13,19 @@ namespace xdna {
 Result<pb::PlanResult> run_on_device(const pb::Plan& plan, const std::string& capture) {
   const std::string runner = std::filesystem::path(own_executable()).replace_filename("xdna-trace-runner");
   if (access(runner.c_str(), X_OK) != 0) {
-    return fail("running on the NPU needs xdna-trace-runner, which is built only where XRT 2.21 or later is installed. "
-                "Install libxrt-dev and build again, or use --offline");
+    return fail(
+        "running on the NPU needs xdna-trace-runner, which is built only where XRT 2.21 or later is installed. "
+        "Install libxrt-dev and build again, or use --offline");
   }
-  if (plan.ByteSizeLong() > INT32_MAX) return fail("the buffers' contents are over 2 GiB, which cannot be handed to the runner");
+  if (plan.ByteSizeLong() > INT32_MAX)
+    return fail("the buffers' contents are over 2 GiB, which cannot be handed to the runner");
   const TempFolder folder = TRY(TempFolder::make());
   TRY(write_file(folder.path("plan"), plan.SerializeAsString()));
   const Fd errors = TRY(open_output(folder.path("errors")));
 
   std::vector<std::string> command{runner, folder.path("plan"), folder.path("result")};
-  if (!capture.empty()) command.insert(command.begin(), {own_executable(), "record", "--streams", "all", "-o", capture, "--"});
+  if (!capture.empty())
+    command.insert(command.begin(), {own_executable(), "record", "--streams", "all", "-o", capture, "--"});
   wait_for(TRY(spawn(command, [&] {
     detach_input();
     // We stay who we are: the recorder must not become sudo's caller, who cannot read our files.
@@ -34,7 +37,8 @@ Result<pb::PlanResult> run_on_device(const pb::Plan& plan, const std::string& ca
   const auto answer = read_file(folder.path("result"), 64 * kMiB);
   if (!answer || !result.ParseFromString(*answer)) {
     const Bytes said = read_file(folder.path("errors"), kMiB).value_or("");
-    return fail("the run gave no result: {}", said.empty() ? "the runner was killed" : printable(said.substr(0, said.find('\n'))));
+    return fail("the run gave no result: {}",
+                said.empty() ? "the runner was killed" : printable(said.substr(0, said.find('\n'))));
   }
   if (result.kind() == pb::PlanResult::ERROR) return fail("{}", result.detail());
   return result;

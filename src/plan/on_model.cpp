@@ -25,7 +25,8 @@ class RunBuffers : public HostMemory {
   const pb::Plan::Run& run_;
 };
 
-Result<pb::PlanResult::Kind> run_step(const pb::Plan& plan, const pb::Plan::Step& step, ArrayModel& model, std::vector<Bytes>& buffers) {
+Result<pb::PlanResult::Kind> run_step(const pb::Plan& plan, const pb::Plan::Step& step, ArrayModel& model,
+                                      std::vector<Bytes>& buffers) {
   for (const auto& check : step.checks()) std::ranges::fill(buffers[check.buffer()], '\0');
   for (const pb::Plan::Run& run : step.runs()) {
     RunBuffers memory(buffers, run);
@@ -33,7 +34,8 @@ Result<pb::PlanResult::Kind> run_step(const pb::Plan& plan, const pb::Plan::Step
     if (!result.not_analysed.empty()) return fail("the model cannot run this: {}", result.not_analysed);
     if (result.stall) return pb::PlanResult::HUNG;
   }
-  const bool right = std::ranges::all_of(step.checks(), [&](const auto& check) { return passes(check, buffers[check.buffer()]); });
+  const bool right =
+      std::ranges::all_of(step.checks(), [&](const auto& check) { return passes(check, buffers[check.buffer()]); });
   return right ? pb::PlanResult::PASSED : pb::PlanResult::WRONG_OUTPUT;
 }
 

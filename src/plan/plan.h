@@ -29,7 +29,7 @@ std::string name_of(pb::PlanResult::Kind kind);
 /// An element of a repeated field, by the unsigned index that plans use.
 template <typename List>
 const auto& at(const List& list, uint64_t index) {
-  return list.at(static_cast<int>(index));
+  return list.at(static_cast<int>(std::min<uint64_t>(index, INT32_MAX)));
 }
 
 }  // namespace xdna

@@ -66,7 +66,8 @@ void pump(int socket, Probes& probes, KernelLog& log, Outbox& outbox) {
     while (const auto line = log.next()) outbox.add(REC_LOG, now, line->text, line->level);
     const uint64_t lost_before = std::exchange(lost, std::max(lost, probes.lost()));
     // Draining may have blocked for long, and events are dropped meanwhile: a loss is stamped after it is counted.
-    outbox.add(REC_TICK, lost != lost_before ? now_ns() : now, pack_words({low_word(lost - lost_before), log.take_lost(), 0, 0}));
+    outbox.add(REC_TICK, lost != lost_before ? now_ns() : now,
+               pack_words({low_word(lost - lost_before), log.take_lost(), 0, 0}));
   }
   outbox.flush();
 }

@@ -151,7 +151,8 @@ void Decoder::decode_call(const rec_ioctl& record, pb::Call& call) {
         const ByteView image = thread.copy(DATA_PDI, key.second);
         call.add_pdi_blobs(intern(record.header.time_ns, image));
         while (call.pdi_hashes_size() < call.pdi_blobs_size()) call.add_pdi_hashes();
-        if (const auto design = parse_pdi(image)) call.set_pdi_hashes(static_cast<int>(key.second), Bytes(bytes_of(hash_of(design->image))));
+        if (const auto design = parse_pdi(image))
+          call.set_pdi_hashes(static_cast<int>(key.second), Bytes(bytes_of(hash_of(design->image))));
       }
       return;
     case XDNA_IOCTL_WAIT_CMD:

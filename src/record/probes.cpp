@@ -78,7 +78,8 @@ struct Probes::Loaded {
 
   Result<> attach(bpf_program* program) {
     const std::string name = bpf_program__section_name(program);
-    bpf_program* twin = bpf_object__find_program_by_name(skeleton->obj, (std::string(bpf_program__name(program)) + "_twin").c_str());
+    bpf_program* twin =
+        bpf_object__find_program_by_name(skeleton->obj, (std::string(bpf_program__name(program)) + "_twin").c_str());
     // The twin must run second. A tracepoint runs its programs in the order of attaching, and a trampoline in reverse.
     const bool twin_first = bpf_program__type(program) == BPF_PROG_TYPE_TRACING;
     for (bpf_program* next : {twin_first ? twin : program, twin_first ? program : twin}) {
@@ -120,7 +121,7 @@ Result<Probes> Probes::attach(const ProbeOptions& options, std::function<void(By
   };
   loaded->ring.reset(ring_buffer__new(bpf_map__fd(loaded->skeleton->maps.ring), deliver, loaded.get(), nullptr));
   if (!loaded->ring) return explain_failure("map the event ring", errno);
- loaded->skeleton->bss->rescued_events = 0;  // a twin that was attached first has been running alone
+  loaded->skeleton->bss->rescued_events = 0;  // a twin that was attached first has been running alone
   return Probes(std::move(loaded));
 }
 

@@ -2,8 +2,8 @@
 
 #include <sys/uio.h>
 
-#include "formats/txn.h"
 #include "formats/ioctl.h"
+#include "formats/txn.h"
 #include "timeline/stalls.h"
 
 namespace xdna {
@@ -23,7 +23,8 @@ Recorder::Recorder(CollectorLink link, Fd file, const pb::Header& header, bool k
     : link_(std::move(link)),
       writer_(std::move(file), header),
       builder_(header, timeline_),
-      decoder_(*this, blobs_, header.boottime_ns() - header.monotonic_ns()), keep_buffers_(keep_buffers) {}
+      decoder_(*this, blobs_, header.boottime_ns() - header.monotonic_ns()),
+      keep_buffers_(keep_buffers) {}
 
 void Recorder::add(uint64_t time_ns, const pb::Event& event) {
   builder_.add(time_ns, event);
@@ -37,7 +38,8 @@ void Recorder::note_arguments(const pb::Submit& submit) {
   const Job& job = timeline_.jobs.back();
   const std::vector<Buffer>& buffers = timeline_[timeline_[job.context].client].buffers;
   for (const uint32_t handle : submit.argument_buffers()) {
-    const auto newest = std::find_if(buffers.rbegin(), buffers.rend(), [&](const Buffer& buffer) { return buffer.handle == handle; });
+    const auto newest =
+        std::find_if(buffers.rbegin(), buffers.rend(), [&](const Buffer& buffer) { return buffer.handle == handle; });
     if (newest == buffers.rend() || newest->type == XDNA_BO_DEVICE) continue;
     const auto index = static_cast<size_t>(buffers.rend() - newest - 1);
     if (arguments_[job.context].insert(index).second) save_buffer(job, index);

@@ -19,7 +19,8 @@ pb::Header derived_header() {
 
 class Narrator {
  public:
-  Narrator(const pb::Plan& plan, EventSink& sink) : plan_(plan), sink_(sink), seqs_(static_cast<size_t>(plan.contexts_size())) {}
+  Narrator(const pb::Plan& plan, EventSink& sink)
+      : plan_(plan), sink_(sink), seqs_(static_cast<size_t>(plan.contexts_size())) {}
 
   void tell() {
     for (int i = 0; i < plan_.contexts_size(); ++i) create_context(static_cast<uint32_t>(i + 1), plan_.contexts(i));
@@ -92,9 +93,11 @@ class Narrator {
       std::vector<uint64_t> addresses;
       for (const uint32_t buffer : run.buffers()) addresses.push_back(address_of(buffer));
       pb::Command& command = *call.mutable_submit()->add_commands();
-      command.set_packet(start_packet(step.elf() ? ErtOpcode::StartNpu : ErtOpcode::StartCu, XDNA_HEAP_BASE, low_word(stream.size()), addresses));
+      command.set_packet(start_packet(step.elf() ? ErtOpcode::StartNpu : ErtOpcode::StartCu, XDNA_HEAP_BASE,
+                                      low_word(stream.size()), addresses));
       const auto parsed = parse_txn(stream);
-      command.set_stream_blob(blobs_.intern(now_ns_, step.elf() && parsed ? patched(*parsed, addresses) : stream, sink_));
+      command.set_stream_blob(
+          blobs_.intern(now_ns_, step.elf() && parsed ? patched(*parsed, addresses) : stream, sink_));
     }
     pb::Return accepted;
     accepted.set_seq(seqs_[step.context()]++);

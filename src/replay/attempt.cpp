@@ -72,7 +72,8 @@ Result<Attempt> DeviceAttempts::attempt(pb::Plan plan, const std::string& captur
   Timeline timeline = TRY(load_timeline(capture));
   hide_padding(timeline, plan, result);
   Attempt attempt{diagnose(timeline), std::nullopt};
-  if (result.kind() == pb::PlanResult::HUNG) attempt.hung_step = (result.steps_begun() - 1) % static_cast<uint64_t>(plan.steps_size());
+  if (result.kind() == pb::PlanResult::HUNG)
+    attempt.hung_step = (result.steps_begun() - 1) % static_cast<uint64_t>(plan.steps_size());
   return attempt;
 }
 

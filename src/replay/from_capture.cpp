@@ -6,8 +6,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "diagnose/runs.h"
-#include "formats/pdi.h"
 #include "formats/patches.h"
+#include "formats/pdi.h"
 #include "formats/xclbin.h"
 
 namespace xdna {
@@ -29,7 +29,8 @@ Result<Bytes> find_design(const std::string& folder, const Hash& wanted) {
     }
   }
   return fail("its design, {:016x}{:016x}, is not in the capture{}", wanted[0], wanted[1],
-              folder.empty() ? "; name a folder that has its xclbin with --xclbins" : ", nor in any xclbin under " + printable(folder));
+              folder.empty() ? "; name a folder that has its xclbin with --xclbins"
+                             : ", nor in any xclbin under " + printable(folder));
 }
 
 class Planner {
@@ -46,7 +47,8 @@ class Planner {
       const RunId run{id, index};
       const Command& command = command_of(timeline_, run);
       if (!command.packet_read || stream_of(timeline_, run).blob == BlobId{}) {
-        if (needed) return fail("the stream of its sub-command {} is not in the capture; record again with --streams all", index);
+        if (needed)
+          return fail("the stream of its sub-command {} is not in the capture; record again with --streams all", index);
         ++result_.left_out;
         continue;
       }
@@ -65,7 +67,8 @@ class Planner {
     // A client may wait on a context that it never configured; XRT wants some design to make one.
     const bool configured = point.context && !timeline_[*point.context].pdis.empty();
     if (!configured && !point.context && result_.plan.contexts_size() > 0) return {};
-    step.set_context(configured ? TRY(context(*point.context, 0)) : add_context(result_.plan, write_pdi(CdoWriter().finish()), kColumns));
+    step.set_context(configured ? TRY(context(*point.context, 0))
+                                : add_context(result_.plan, write_pdi(CdoWriter().finish()), kColumns));
     return {};
   }
 
@@ -79,11 +82,14 @@ class Planner {
     if (const auto known = contexts_.find({id, unit}); known != contexts_.end()) return known->second;
     const Context& recorded = timeline_[id];
     Result<Bytes> image = timeline_.blob(unit < recorded.pdis.size() ? recorded.pdis[unit] : BlobId{});
-    if (!image && unit < recorded.pdi_hashes.size()) image = find_design(choice_.xclbins, recorded.pdi_hashes[unit]);
-    else if (!image) return fail("its design was not recorded; record the program from its start");
+    if (!image && unit < recorded.pdi_hashes.size())
+      image = find_design(choice_.xclbins, recorded.pdi_hashes[unit]);
+    else if (!image)
+      return fail("its design was not recorded; record the program from its start");
     const Bytes pdi = TRY(std::move(image));
     TRY(parse_pdi(pdi));
-    const uint32_t columns = recorded.tiles != 0 ? std::clamp<uint32_t>(recorded.tiles / kCoreRows, 1, kColumns) : kColumns;
+    const uint32_t columns =
+        recorded.tiles != 0 ? std::clamp<uint32_t>(recorded.tiles / kCoreRows, 1, kColumns) : kColumns;
     return contexts_[{id, unit}] = add_context(result_.plan, pdi, columns);
   }
 
@@ -115,7 +121,8 @@ class Planner {
     uint32_t count = 0;
     for (const Op& op : stream.ops) {
       if (op.kind != OpKind::Patch) continue;
-      if (op.argument >= kMaxPlanArguments) return fail("its stream uses buffer {}, and a replay has at most {}", op.argument, kMaxPlanArguments);
+      if (op.argument >= kMaxPlanArguments)
+        return fail("its stream uses buffer {}, and a replay has at most {}", op.argument, kMaxPlanArguments);
       count = std::max(count, op.argument + 1);
     }
 
@@ -148,26 +155,30 @@ Result<Selection> Selection::parse(std::string_view text) {
     const size_t dash = range.find('-');
     const uint64_t first = parse_number(range.substr(0, dash)).value_or(0);
     const uint64_t last = dash == std::string_view::npos ? first : parse_number(range.substr(dash + 1)).value_or(0);
-    if (first == 0 || last < first) return fail("'{}' is not a submission or a range of them, such as 5 or 2-7", printable(range));
+    if (first == 0 || last < first)
+      return fail("'{}' is not a submission or a range of them, such as 5 or 2-7", printable(range));
     selection.ranges_.emplace_back(first, last);
   }
   return selection;
 }
 
 bool Selection::contains(uint64_t number) const {
-  return std::ranges::any_of(ranges_, [&](const auto& range) { return range.first <= number && number <= range.second; });
+  return std::ranges::any_of(ranges_,
+                             [&](const auto& range) { return range.first <= number && number <= range.second; });
 }
 
 Result<ReplayPlan> plan_from_capture(const Timeline& timeline, const Report& report, const ReplayChoice& choice) {
   // Up to the hang and in its process; with a defect alone, or a choice of runs, there is no reason to stop.
-  const auto last = choice.only.empty() ? report.hung_submission : std::nullopt;
+  const uint32_t last = choice.only.empty() ? report.hung_submission.value_or(0) : 0;
   const Call* orphan = report.orphan_call ? &timeline.calls[*report.orphan_call] : nullptr;
   const auto client_of = [&](uint32_t number) { return timeline[timeline.jobs[number - 1].context].client; };
   Planner planner(timeline, choice);
-  for (uint32_t number = 1; number <= last.value_or(timeline.jobs.size()); ++number) {
+  for (uint32_t number = 1; number <= (last != 0 ? last : timeline.jobs.size()); ++number) {
     const Job& job = timeline.jobs[number - 1];
     if (!job.seq || choice.skip.contains(number) || (!choice.only.empty() && !choice.only.contains(number))) continue;
-    if ((last && client_of(number) != client_of(*last)) || (orphan != nullptr && job.submitted_ns > orphan->begin_ns)) continue;
+    if ((last != 0 && client_of(number) != client_of(last)) ||
+        (orphan != nullptr && job.submitted_ns > orphan->begin_ns))
+      continue;
     const bool needed = number == last || number == report.submission;
     TRY(within(fmt::format("submission {} cannot be replayed", number), planner.add_job(JobId{number - 1}, needed)));
   }
@@ -176,9 +187,11 @@ Result<ReplayPlan> plan_from_capture(const Timeline& timeline, const Report& rep
   }
   ReplayPlan result = planner.finish();
   if (result.plan.steps_size() > 0) return result;
-  if (result.left_out != 0) return fail("there is nothing to replay: no stream is in the capture; record again with --streams all");
+  if (result.left_out != 0)
+    return fail("there is nothing to replay: no stream is in the capture; record again with --streams all");
   if (timeline.jobs.empty()) return fail("there is nothing to replay: the capture has no submission");
-  return fail("there is nothing to replay: --only and --skip leave none of the capture's {}", count_text(timeline.jobs.size(), "submission"));
+  return fail("there is nothing to replay: --only and --skip leave none of the capture's {}",
+              count_text(timeline.jobs.size(), "submission"));
 }
 
 }  // namespace xdna

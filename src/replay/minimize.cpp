@@ -50,9 +50,12 @@ pb::Plan with_runs(const pb::Plan& plan, const std::vector<size_t>& kept) {
   std::map<uint32_t, uint32_t> contexts;
   size_t ordinal = 0;
   for (pb::Plan::Step step : plan.steps()) {
-    auto& runs = *step.mutable_runs();
-    runs.erase(std::remove_if(runs.begin(), runs.end(), [&](const auto&) { return !std::ranges::binary_search(kept, ordinal++); }), runs.end());
-    if (runs.empty() && !step.has_wait()) continue;
+    const auto all = step.runs();
+    step.clear_runs();
+    for (const auto& run : all) {
+      if (std::ranges::binary_search(kept, ordinal++)) *step.add_runs() = run;
+    }
+    if (step.runs().empty() && !step.has_wait()) continue;
     const auto [entry, added] = contexts.try_emplace(step.context(), contexts.size());
     if (added) *smaller.add_contexts() = at(plan.contexts(), step.context());
     step.set_context(entry->second);
@@ -106,7 +109,8 @@ class Pieces {
       if (!in_transfer) pieces_.push_back({streams_.size(), i, i});
       ++pieces_.back().end;
       const bool pushes = op.kind == OpKind::Write && channel_of_control(op.address) && op.address % 8 == 4;
-      in_transfer = (in_transfer || (op.kind == OpKind::BlockWrite && tile_of(op.address).row == 0)) && !pushes && op.kind != OpKind::TokenWait;
+      in_transfer = (in_transfer || (op.kind == OpKind::BlockWrite && tile_of(op.address).row == 0)) && !pushes &&
+                    op.kind != OpKind::TokenWait;
     }
     streams_.push_back(std::move(stream));
   }
@@ -140,16 +144,20 @@ Result<std::vector<size_t>> shrink(size_t count, const std::function<Result<bool
 Result<pb::Plan> minimize(const pb::Plan& plan, const Attempt& first, bool on_device, const Attempter& attempt) {
   const Trouble wanted = trouble_of(plan, first, on_device, nullptr);
   const auto same = [&](const pb::Plan& smaller, const OpOrigins* origins) -> Result<bool> {
-    const auto is_hung_step = [&](const pb::Plan::Step& step) { return !wanted.hung_submission || step.origin() == wanted.hung_submission; };
+    const auto is_hung_step = [&](const pb::Plan::Step& step) {
+      return !wanted.hung_submission || step.origin() == wanted.hung_submission;
+    };
     if (std::ranges::none_of(smaller.steps(), is_hung_step)) return false;
     return trouble_of(smaller, TRY(attempt(smaller)), on_device, origins) == wanted;
   };
-  const pb::Plan fewer = with_runs(plan, TRY(shrink(count_runs(plan), [&](const auto& kept) { return same(with_runs(plan, kept), nullptr); })));
+  const pb::Plan fewer = with_runs(
+      plan, TRY(shrink(count_runs(plan), [&](const auto& kept) { return same(with_runs(plan, kept), nullptr); })));
   if (!first.hung_step) return fewer;
 
   const Pieces pieces = TRY(Pieces::of(fewer));
   OpOrigins origins;
-  const std::vector<size_t> kept = TRY(shrink(pieces.size(), [&](const auto& some) { return same(pieces.keeping(some, origins), &origins); }));
+  const std::vector<size_t> kept =
+      TRY(shrink(pieces.size(), [&](const auto& some) { return same(pieces.keeping(some, origins), &origins); }));
   return pieces.keeping(kept, origins);
 }
 

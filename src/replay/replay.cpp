@@ -20,7 +20,8 @@ class Replayer {
 
   Result<Attempt> attempt(const pb::Plan& plan) {
     if (options_.offline) return attempt_on_model(plan);
-    options_.progress(fmt::format("attempt {} on the NPU: {}, {}", ++attempts_, count_text(count_runs(plan), "run"), count_text(count_ops(plan), "op")));
+    options_.progress(fmt::format("attempt {} on the NPU: {}, {}", ++attempts_, count_text(count_runs(plan), "run"),
+                                  count_text(count_ops(plan), "op")));
     return device_.attempt(plan, capture_);
   }
 
@@ -33,7 +34,8 @@ class Replayer {
     }
     // The model is quick and harmless, so it does the search wherever it sees the trouble too.
     if (!last.hung_step || last.hung_step == modelled.hung_step) {
-      plan = TRY(minimize(plan, modelled, false, [](const pb::Plan& smaller) -> Result<Attempt> { return attempt_on_model(smaller); }));
+      plan = TRY(minimize(plan, modelled, false,
+                          [](const pb::Plan& smaller) -> Result<Attempt> { return attempt_on_model(smaller); }));
       last = last.hung_step ? TRY(attempt(plan)) : attempt_on_model(plan);
       return {};
     }
@@ -64,22 +66,32 @@ class Replayer {
 /// Where the capture hung: in a submission, or (0) in a wait. A derived capture hangs where the model says.
 std::optional<uint32_t> hang_of(const Report& report) {
   if (report.orphan_call) return 0;
-  const bool proved = report.source && report.source->derived && report.verdict == Verdict::DmaMismatch && report.confidence == Confidence::Proven;
+  const bool proved = report.source && report.source->derived && report.verdict == Verdict::DmaMismatch &&
+                      report.confidence == Confidence::Proven;
   return proved ? report.submission : report.hung_submission;
 }
 
 std::string outcome_text(const Report& original, const Report& again, const Report::Replay& result) {
-  const auto where = [](uint32_t submission) { return submission != 0 ? fmt::format("submission {}", submission) : "the wait"; };
+  const auto where = [](uint32_t submission) {
+    return submission != 0 ? fmt::format("submission {}", submission) : "the wait";
+  };
   const char* hung = result.offline ? "hangs on the array model" : "hung on the NPU";
-  const std::string verdicts = original.verdict == again.verdict ? "the same verdict, " + name_of(again.verdict)
-                                                                 : fmt::format("verdict {}, where the capture has {}", name_of(again.verdict), name_of(original.verdict));
+  const std::string verdicts =
+      original.verdict == again.verdict
+          ? "the same verdict, " + name_of(again.verdict)
+          : fmt::format("verdict {}, where the capture has {}", name_of(again.verdict), name_of(original.verdict));
   if (result.hung_submission) {
-    const std::string before = result.same_job ? "as in the capture" : (hang_of(original) ? "but in the capture it was " + where(hang_of(original).value_or(0)) : "though nothing hung in the capture");
+    const std::string before =
+        result.same_job ? "as in the capture"
+                        : (hang_of(original) ? "but in the capture it was " + where(hang_of(original).value_or(0))
+                                             : "though nothing hung in the capture");
     return fmt::format("{} {}, {}, with {}", where(*result.hung_submission), hung, before, verdicts);
   }
-  const std::string nothing = result.offline ? "nothing is proved to hang on the array model" : "nothing hung on the NPU";
+  const std::string nothing =
+      result.offline ? "nothing is proved to hang on the array model" : "nothing hung on the NPU";
   if (result.same_job) return fmt::format("{}, and nothing hung in the capture; it has {}", nothing, verdicts);
-  return fmt::format("{}, but {} hung in the capture; the replay has {}", nothing, where(hang_of(original).value_or(0)), verdicts);
+  return fmt::format("{}, but {} hung in the capture; the replay has {}", nothing, where(hang_of(original).value_or(0)),
+                     verdicts);
 }
 
 }  // namespace

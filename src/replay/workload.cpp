@@ -18,23 +18,31 @@ namespace xdna {
 namespace {
 
 pb::Plan plan_of(const WorkloadCase& workload, const WorkloadOptions& options) {
-  pb::Plan plan = workload.decode ? decode_plan(workload.shape, workload.built, options.flow) : attention_plan(workload.shape, workload.built, options.flow);
+  pb::Plan plan = workload.decode ? decode_plan(workload.shape, workload.built, options.flow)
+                                  : attention_plan(workload.shape, workload.built, options.flow);
   plan.set_repeat(options.repeat);
   plan.set_timeout_ms(options.timeout_ms);
   return plan;
 }
 
-Result<pb::PlanResult> run(const pb::Plan& plan, const WorkloadOptions& options) { return options.offline ? run_on_model(plan) : run_on_device(plan); }
+Result<pb::PlanResult> run(const pb::Plan& plan, const WorkloadOptions& options) {
+  return options.offline ? run_on_model(plan) : run_on_device(plan);
+}
 
 /// How far it got: "3 runs", or "at the lm_head of token 1".
 std::string progress_text(const WorkloadCase& workload, const pb::PlanResult& result) {
   const uint64_t steps = result.steps_begun();
-  if (result.kind() == pb::PlanResult::PASSED) return workload.decode ? count_text(steps / 2, "token") : count_text(steps, "run");
-  return workload.decode ? fmt::format("at the {} of token {}", steps % 2 == 0 ? "lm_head" : "layers", (steps + 1) / 2) : fmt::format("at run {}", steps);
+  if (result.kind() == pb::PlanResult::PASSED)
+    return workload.decode ? count_text(steps / 2, "token") : count_text(steps, "run");
+  return workload.decode ? fmt::format("at the {} of token {}", steps % 2 == 0 ? "lm_head" : "layers", (steps + 1) / 2)
+                         : fmt::format("at run {}", steps);
 }
 
 Json result_json(const WorkloadCase& workload, const pb::PlanResult& result, const WorkloadOptions& options) {
-  return {{"outcome", name_of(result.kind())}, {"runs", result.steps_begun()}, {"detail", progress_text(workload, result)}, {"offline", options.offline}};
+  return {{"outcome", name_of(result.kind())},
+          {"runs", result.steps_begun()},
+          {"detail", progress_text(workload, result)},
+          {"offline", options.offline}};
 }
 
 }  // namespace
@@ -44,12 +52,16 @@ Result<WorkloadResult> run_workload(const WorkloadCase& workload, const Workload
   const bool passed = result.kind() == pb::PlanResult::PASSED;
   if (options.json) return WorkloadResult{passed, json_text(result_json(workload, result, options))};
   const ModelShape& shape = workload.shape;
-  const std::string sizes = workload.decode ? fmt::format("hidden {}, intermediate {}, vocabulary {}, {}", shape.hidden, shape.intermediate, shape.vocab, count_text(shape.layers, "layer"))
-                                            : count_text(shape.tokens, "token");
+  const std::string sizes = workload.decode
+                                ? fmt::format("hidden {}, intermediate {}, vocabulary {}, {}", shape.hidden,
+                                              shape.intermediate, shape.vocab, count_text(shape.layers, "layer"))
+                                : count_text(shape.tokens, "token");
   std::string detail = passed ? "every output byte matches the CPU's" : result.detail();
-  return WorkloadResult{passed, fmt::format("{} {}q/{}kv, head size {}, {}{}: {} {}{}\n", workload.decode ? "decode" : "attention", shape.heads, shape.kv_heads,
-                                            shape.head_dim, sizes, options.offline ? ", on the array model" : "", name_of(result.kind()),
-                                            progress_text(workload, result), detail.empty() ? "" : "; " + detail)};
+  return WorkloadResult{
+      passed,
+      fmt::format("{} {}q/{}kv, head size {}, {}{}: {} {}{}\n", workload.decode ? "decode" : "attention", shape.heads,
+                  shape.kv_heads, shape.head_dim, sizes, options.offline ? ", on the array model" : "",
+                  name_of(result.kind()), progress_text(workload, result), detail.empty() ? "" : "; " + detail)};
 }
 
 Result<WorkloadResult> sweep_workload(const std::vector<WorkloadCase>& cases, const WorkloadOptions& options) {
@@ -60,7 +72,9 @@ Result<WorkloadResult> sweep_workload(const std::vector<WorkloadCase>& cases, co
   for (const WorkloadCase& workload : cases) {
     const pb::Plan plan = plan_of(workload, options);
     const auto result = device.check_device().and_then([&] { return run(plan, options); });
-    if (!result) return fail("at {}: {}{}", workload.label, result.error().message, table.size() > 1 ? ". So far:\n" + aligned(table) : "");
+    if (!result)
+      return fail("at {}: {}{}", workload.label, result.error().message,
+                  table.size() > 1 ? ". So far:\n" + aligned(table) : "");
     if (!options.offline) device.note(*result);
     all.passed &= result->kind() == pb::PlanResult::PASSED;
     pb::Plan once = plan;
@@ -86,14 +100,16 @@ Result<std::string> emit_workload(const WorkloadCase& workload, const std::strin
   for (int i = 0; i < plan.steps_size(); ++i) {
     const pb::Plan::Run& first = plan.steps(i).runs(0);
     if (i % 2 == 1 && i > 1) continue;  // every token has the same lm_head
-    const std::string name = !workload.decode ? "attention.txn" : (i == 1 ? "lm_head.txn" : fmt::format("layer-{}.txn", i / 2 + 1));
+    const std::string name =
+        !workload.decode ? "attention.txn" : (i == 1 ? "lm_head.txn" : fmt::format("layer-{}.txn", i / 2 + 1));
     TRY(write_file(fmt::format("{}/{}", folder, name), at(plan.streams(), first.stream())));
     std::vector<uint64_t> sizes;
     for (const uint32_t buffer : first.buffers()) sizes.push_back(at(plan.buffers(), buffer).bytes());
     streams.push_back({{"file", name}, {"buffers", sizes}});
     table.push_back({name, fmt::format("{}", fmt::join(sizes, ","))});
   }
-  return json ? json_text(Json{{"xclbin", xclbin}, {"streams", streams}}) : fmt::format("Wrote to {}:\n{}", printable(folder), aligned(table));
+  return json ? json_text(Json{{"xclbin", xclbin}, {"streams", streams}})
+              : fmt::format("Wrote to {}:\n{}", printable(folder), aligned(table));
 }
 
 }  // namespace xdna

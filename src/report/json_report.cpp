@@ -32,10 +32,17 @@ Json or_null(const std::optional<T>& value) {
 }
 
 Json replay_json(const Report::Replay& replay) {
-  Json out{{"reproduced", replay.reproduced}, {"same_job", replay.same_job}, {"summary", replay.summary}, {"offline", replay.offline},
-           {"original_verdict", name_of(replay.original_verdict)}, {"hung_submission", or_null(replay.hung_submission)},
-           {"runs", replay.runs}, {"ops", replay.ops}, {"left_out", replay.left_out}};
-  if (const auto& small = replay.minimized) out["minimized"] = {{"runs", small->runs}, {"ops", small->ops}, {"hangs", small->hangs}};
+  Json out{{"reproduced", replay.reproduced},
+           {"same_job", replay.same_job},
+           {"summary", replay.summary},
+           {"offline", replay.offline},
+           {"original_verdict", name_of(replay.original_verdict)},
+           {"hung_submission", or_null(replay.hung_submission)},
+           {"runs", replay.runs},
+           {"ops", replay.ops},
+           {"left_out", replay.left_out}};
+  if (const auto& small = replay.minimized)
+    out["minimized"] = {{"runs", small->runs}, {"ops", small->ops}, {"hangs", small->hangs}};
   return out;
 }
 
@@ -91,7 +98,7 @@ Json place_json(const Place& place) {
   Json out{{"submission", place.submission}, {"pid", place.pid}, {"context", place.context}};
   set_if(out, "seq", place.seq);
   set_if(out, "sub_command", place.sub_command);
- if (place.sub_command) out["runlist_index"] = place.runlist_offset + *place.sub_command;
+  if (place.sub_command) out["runlist_index"] = place.runlist_offset + *place.sub_command;
   if (!place.run.empty()) out["run"] = place.run;
   return out;
 }
@@ -114,12 +121,16 @@ Json to_json(const Report& report) {
            {"next_step", report.next_step}};
   set_if(out, "submission", report.submission);
   if (report.replay) out["replay"] = replay_json(*report.replay);
- if (report.model) out["model"] = model_json(*report.model);
+  if (report.model) out["model"] = model_json(*report.model);
   if (report.baseline) out["baseline"] = baseline_json(*report.baseline);
   if (const auto& source = report.source) {
-    out["capture"] = {{"virtual_npu", source->virtual_npu}, {"derived", source->derived}, {"kernel", source->kernel},
-                      {"complete", source->complete},       {"submissions", source->submissions},
-                      {"commands", source->commands},       {"streams_checked", source->streams_checked},
+    out["capture"] = {{"virtual_npu", source->virtual_npu},
+                      {"derived", source->derived},
+                      {"kernel", source->kernel},
+                      {"complete", source->complete},
+                      {"submissions", source->submissions},
+                      {"commands", source->commands},
+                      {"streams_checked", source->streams_checked},
                       {"lost_events", source->lost_events}};
   }
   return out;

@@ -53,10 +53,12 @@ std::string findings_text(const Report& report) {
 std::string replay_text(const Report::Replay& replay) {
   std::string out = fmt::format("{}: {}\n", replay.reproduced ? "reproduced" : "not reproduced", replay.summary);
   if (const auto& small = replay.minimized) {
-    out += fmt::format("Minimized from {} and {} to {} and {}.{}\n", count_text(replay.runs, "run"), count_text(replay.ops, "op"),
-                       count_text(small->runs, "run"), count_text(small->ops, "op"), small->hangs ? "" : " The result is not known to hang.");
+    out += fmt::format("Minimized from {} and {} to {} and {}.{}\n", count_text(replay.runs, "run"),
+                       count_text(replay.ops, "op"), count_text(small->runs, "run"), count_text(small->ops, "op"),
+                       small->hangs ? "" : " The result is not known to hang.");
   }
-  if (replay.left_out != 0) out += fmt::format("Left out: {} whose streams were not sampled.\n", count_text(replay.left_out, "run"));
+  if (replay.left_out != 0)
+    out += fmt::format("Left out: {} whose streams were not sampled.\n", count_text(replay.left_out, "run"));
   return out + "\nThe replay's own report, in its own numbering:\n";
 }
 

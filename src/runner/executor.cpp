@@ -18,16 +18,18 @@ constexpr uint64_t kRunTxn = 3;  // the kernel's first argument
 
 xrt::module wrap_in_elf(ByteView stream) {
   void* image = nullptr;
-  const int size = aiebu_assembler_get_elf(aiebu_assembler_buffer_type_blob_instr_transaction, stream.data(), stream.size(),
-                                           nullptr, 0, &image, nullptr, 0, "", "", nullptr, 0);
+  const int size = aiebu_assembler_get_elf(aiebu_assembler_buffer_type_blob_instr_transaction, stream.data(),
+                                           stream.size(), nullptr, 0, &image, nullptr, 0, "", "", nullptr, 0);
   const std::unique_ptr<void, decltype(&free)> owner(image, free);
   if (size <= 0) throw std::runtime_error("aiebu cannot wrap the stream in an ELF");
-  return {xrt::elf(image, static_cast<size_t>(size))};
+  return xrt::module(xrt::elf(image, static_cast<size_t>(size)));
 }
 
 }  // namespace
 
-std::span<char> Executor::contents(uint32_t buffer) { return {buffers_[buffer].map<char*>(), at(plan_.buffers(), buffer).bytes()}; }
+std::span<char> Executor::contents(uint32_t buffer) {
+  return {buffers_[buffer].map<char*>(), at(plan_.buffers(), buffer).bytes()};
+}
 
 void Executor::prepare() {
   xrt::device& device = device_.emplace(0);
@@ -50,7 +52,8 @@ void Executor::prepare() {
 xrt::run Executor::make_run(const pb::Plan::Step& step, const pb::Plan::Run& planned) {
   const xrt::hw_context& context = contexts_[step.context()];
   const Bytes& stream = at(plan_.streams(), planned.stream());
-  const xrt::kernel kernel = step.elf() ? xrt::ext::kernel(context, wrap_in_elf(stream), kKernelName) : xrt::kernel(context, kKernelName);
+  const xrt::kernel kernel =
+      step.elf() ? xrt::ext::kernel(context, wrap_in_elf(stream), kKernelName) : xrt::kernel(context, kKernelName);
   xrt::run run(kernel);
   run.set_arg(0, kRunTxn);
   if (step.elf()) {
@@ -98,7 +101,8 @@ void Executor::submit(const pb::Plan::Step& step) {
 
 void Executor::run_step(const pb::Plan::Step& step) {
   if (step.has_wait()) {
-    const auto expired = wait_for_orphan(step.wait().own_syncobj() ? std::nullopt : std::optional(step.context()), step.wait().point(), plan_.timeout_ms());
+    const auto expired = wait_for_orphan(step.wait().own_syncobj() ? std::nullopt : std::optional(step.context()),
+                                         step.wait().point(), plan_.timeout_ms());
     if (!expired) throw std::runtime_error(expired.error().message);
     if (*expired) result_.set_kind(pb::PlanResult::HUNG);
     return;
@@ -126,9 +130,12 @@ pb::PlanResult Executor::run() {
     }
   } catch (const std::exception& error) {
     result_.set_kind(pb::PlanResult::ERROR);
-    result_.set_detail(device_ ? fmt::format("XRT failed: {}. If it could not map a buffer, raise `ulimit -l`", printable(error.what()))
-                               : fmt::format("XRT cannot open the NPU: {}. Check that /dev/accel/accel0 exists and that you are in "
-                                             "the render group", printable(error.what())));
+    result_.set_detail(
+        device_
+            ? fmt::format("XRT failed: {}. If it could not map a buffer, raise `ulimit -l`", printable(error.what()))
+            : fmt::format("XRT cannot open the NPU: {}. Check that /dev/accel/accel0 exists and that you are in "
+                          "the render group",
+                          printable(error.what())));
   }
   return result_;
 }

@@ -28,7 +28,8 @@ Result<bool> wait_for_orphan(std::optional<uint32_t> context, uint64_t point, ui
   uint32_t syncobj = context.value_or(0) + 1;
   if (!context && drmSyncobjCreate(device, 0, &syncobj) != 0) return fail_errno("cannot make a syncobj");
   const auto deadline = static_cast<int64_t>(now_ns(CLOCK_MONOTONIC) + timeout_ms * kMillisecond);
-  const int result = drmSyncobjTimelineWait(device, &syncobj, &point, 1, deadline, DRM_SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT, nullptr);
+  const int result =
+      drmSyncobjTimelineWait(device, &syncobj, &point, 1, deadline, DRM_SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT, nullptr);
   if (result != 0 && result != -ETIME) return fail("the wait failed: {}", errno_text(-result));
   return result == -ETIME;
 }

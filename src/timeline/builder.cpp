@@ -35,7 +35,7 @@ TimelineBuilder::TimelineBuilder(const pb::Header& header, Timeline& timeline)
   recording.device = printable(header.machine().device());
   recording.firmware = printable(header.machine().firmware());
   recording.virtual_npu = header.machine().virtual_npu();
- recording.derived = header.derived();
+  recording.derived = header.derived();
   if (header.machine().has_timeout_ms()) recording.timeout_ms = header.machine().timeout_ms();
   for (const std::string& probe : header.probes()) recording.probes.push_back(printable(probe));
   if (header.stall_ns() != 0) recording.stall_ns = header.stall_ns();
@@ -79,7 +79,7 @@ void TimelineBuilder::add(uint64_t time_ns, const pb::Event& event) {
     case pb::Event::kBlob: timeline_.compressed_blobs[BlobId{event.blob().id()}] = event.blob().zstd(); return;
     case pb::Event::kLog: driver_.add(time_ns, event.log()); return;
     case pb::Event::kContents: add_contents(time_ns, event.contents()); return;
- case pb::Event::kLateStream: add_late_stream(time_ns, event.late_stream()); return;
+    case pb::Event::kLateStream: add_late_stream(time_ns, event.late_stream()); return;
     case pb::Event::kQueryAnswered: answer_query(time_ns, event.query_answered()); return;
     case pb::Event::kQueryStarted:
       recorder_pids_.insert(event.query_started());
@@ -149,8 +149,11 @@ void TimelineBuilder::begin_call(uint64_t time_ns, uint32_t tid, const pb::Call&
 uint32_t TimelineBuilder::add_job(uint64_t time_ns, uint32_t tid, ContextId context, const pb::Submit& submit) {
   // XRT submits the chains of one runlist back to back, each but the last of them full.
   const Call* last_call = last_calls_.contains(tid) ? &timeline_.calls[last_calls_[tid]] : nullptr;
-  const Job* before = last_call != nullptr && last_call->number == XDNA_IOCTL_EXEC_CMD && last_call->detail ? &timeline_.jobs[*last_call->detail] : nullptr;
-  const bool continues = before != nullptr && before->context == context && before->command_count == kXrtChainRuns && !submit.chain_packet().empty();
+  const Job* before = last_call != nullptr && last_call->number == XDNA_IOCTL_EXEC_CMD && last_call->detail
+                          ? &timeline_.jobs[*last_call->detail]
+                          : nullptr;
+  const bool continues = before != nullptr && before->context == context && before->command_count == kXrtChainRuns &&
+                         !submit.chain_packet().empty();
   Job& job = timeline_.jobs.emplace_back();
   job.runlist_offset = continues ? before->runlist_offset + kXrtChainRuns : 0;
   job.context = context;

@@ -36,7 +36,7 @@ class TimelineBuilder : public EventSink {
   void apply_result(const Call& call, const pb::Return& returned);
   void describe_buffer(Handles& handles, uint32_t handle, const pb::Buffer& described);
   void add_contents(uint64_t time_ns, const pb::Contents& contents);
- void add_late_stream(uint64_t time_ns, const pb::LateStream& late);
+  void add_late_stream(uint64_t time_ns, const pb::LateStream& late);
   void answer_query(uint64_t time_ns, const pb::QueryAnswered& answer);
 
   Timeline& timeline_;
@@ -44,7 +44,7 @@ class TimelineBuilder : public EventSink {
   std::map<uint32_t, Handles> handles_;  // by the capture's client id
   std::map<std::vector<uint64_t>, uint32_t> address_lists_{{{}, 0}};
   std::set<uint32_t> recorder_pids_;
- std::map<uint32_t, size_t> last_calls_;  // by tid
+  std::map<uint32_t, size_t> last_calls_;  // by tid
   uint64_t last_tick_ns_;
 };
 

@@ -62,7 +62,7 @@ bool end_may_be_lost(const Timeline& timeline, const Job& job) {
 
 bool is_hung(const Timeline& timeline, const Job& job) {
   if (job.timed_out) return true;
- if (timeline.recording.derived) return false;
+  if (timeline.recording.derived) return false;
   if (!job.seq || job.answered || job.state == ErtState::Completed) return false;
   if (only_queued(timeline, job) || end_may_be_lost(timeline, job)) return false;
   // A job that was cancelled before it ran gets no end marker; its context's end is its own.

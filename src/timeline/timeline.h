@@ -27,8 +27,8 @@ struct Buffer {
   uint64_t bytes = 0;
   uint64_t address = 0, device_address = 0;
   uint64_t created_ns = 0, closed_ns = 0;
- /// By offset; only with `record --buffers`.
- std::map<uint64_t, BlobId> contents{};
+  /// By offset; only with `record --buffers`.
+  std::map<uint64_t, BlobId> contents{};
 };
 
 /// One open file of the device.
@@ -51,7 +51,7 @@ struct Context {
   uint32_t handle = 0, syncobj = 0, tiles = 0;
   uint64_t created_ns = 0, destroyed_ns = 0;
   std::vector<BlobId> pdis;  // by compute unit
- std::vector<Hash> pdi_hashes;
+  std::vector<Hash> pdi_hashes;
   /// Those that the driver accepted, in order of seq.
   std::vector<JobId> jobs;
   size_t first_unfinished = 0;  // in `jobs`
@@ -88,8 +88,8 @@ struct Job : Progress {
   int32_t result = 0;
   uint32_t first_command = 0, command_count = 0;
   bool is_chain = false;
- /// How many runs of the same runlist came before this chain.
- uint32_t runlist_offset = 0;
+  /// How many runs of the same runlist came before this chain.
+  uint32_t runlist_offset = 0;
   /// It has no end marker, yet a wait for it returned or a later job ended.
   bool end_implied = false;
 };
@@ -183,8 +183,8 @@ struct Recording {
   std::string program, kernel, device, firmware;
   std::vector<std::string> probes;
   bool virtual_npu = false;
- /// Made by `replay`, with nothing from a device.
- bool derived = false;
+  /// Made by `replay`, with nothing from a device.
+  bool derived = false;
   std::optional<uint32_t> timeout_ms;
   uint64_t stall_ns = kSecond;
   uint64_t start_ns = 0, start_realtime_ns = 0;

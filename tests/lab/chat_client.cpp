@@ -17,11 +17,13 @@ class Run {
  public:
   Run(const xrt::hw_context& context, uint64_t buffer_bytes)
       : kernel_(context, kKernelName),
-        stream_(context.get_device(), kStreamRoom, xrt::bo::flags::cacheable, static_cast<xrt::memory_group>(kernel_.group_id(1))),
+        stream_(context.get_device(), kStreamRoom, xrt::bo::flags::cacheable,
+                static_cast<xrt::memory_group>(kernel_.group_id(1))),
         run_(kernel_) {
     run_.set_arg(0, uint64_t{3});
     run_.set_arg(1, stream_);
-    for (int argument = 3; argument < 6; ++argument) run_.set_arg(argument, buffers_.emplace_back(xrt::ext::bo(context.get_device(), buffer_bytes)));
+    for (int argument = 3; argument < 6; ++argument)
+      run_.set_arg(argument, buffers_.emplace_back(xrt::ext::bo(context.get_device(), buffer_bytes)));
   }
 
   xrt::run& load(ByteView stream) {
@@ -68,7 +70,8 @@ void chat() {
     const Bytes layer = lengthened(layer_stream(shape, token % shape.tokens));
     list.reset();
     for (uint32_t i = 0; i < kLayers; ++i) {
-      list.add(runs[i].load(token == kBadToken && i == kBadRun ? lengthened(layer_stream(smaller, token % shape.tokens)) : layer));
+      list.add(runs[i].load(token == kBadToken && i == kBadRun ? lengthened(layer_stream(smaller, token % shape.tokens))
+                                                               : layer));
     }
     list.add(runs[kLayers].load(lm_head_stream(shape)));
     list.execute();

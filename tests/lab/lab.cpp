@@ -13,7 +13,8 @@ bool slow_timeout() {
 }
 
 nlohmann::json replay(const std::string& capture, const std::string& options) {
-  const std::string output = shell(fmt::format("xdna-trace replay --json --yes --timeout 2.5 {} {}", options, capture)).output;
+  const std::string output =
+      shell(fmt::format("xdna-trace replay --json --yes --timeout 2.5 {} {}", options, capture)).output;
   INFO(output);
   REQUIRE(output.starts_with('{'));
   UNSCOPED_INFO(output);

@@ -23,7 +23,9 @@ std::vector<Scenario> scenarios() {
           {"intermediate", "decode --intermediate 12288 --built-for intermediate=14336", "dma-mismatch"}};
 }
 
-std::string kept(const std::string& name) { return fmt::format("{}/replay-{}-{}.xtrace", BUILD_DIR, std::getenv("XDNA_LAB_PROFILE"), name); }
+std::string kept(const std::string& name) {
+  return fmt::format("{}/replay-{}-{}.xtrace", BUILD_DIR, std::getenv("XDNA_LAB_PROFILE"), name);
+}
 
 }  // namespace
 
@@ -73,14 +75,15 @@ TEST_CASE("a hang that the model does not see is minimized on the device", "[rep
   // Of the device's submissions, 2 is the first attempt's last; 3 is the known-good job; 4 is the attempt
   // without the first run; and the rest are what follows when no other cut hangs.
   REQUIRE(shell("lab-fault stuck-context@2 stuck-context@4").status == 0);
-  const Finished result = shell(fmt::format("xdna-trace replay --yes --timeout 2.5 --minimize -o {} {}", folder.path("small.xtrace"),
-                                            folder.write("run.xtrace", script.capture())));
+  const Finished result = shell(fmt::format("xdna-trace replay --yes --timeout 2.5 --minimize -o {} {}",
+                                            folder.path("small.xtrace"), folder.write("run.xtrace", script.capture())));
   CHECK_CONTAINS(result.output, "Minimized from 2 runs and 16 ops to 1 run and 8 ops");
 }
 
 TEST_CASE("between attempts, a device that fails a known-good job stops the work", "[replay-more]") {
   REQUIRE(shell("lab-fault failed-command@2").status == 0);
-  const Finished result = shell("xdna-trace workload attention --timeout 2.5 --built-for kv-heads=8 --sweep kv-heads=16,8");
+  const Finished result =
+      shell("xdna-trace workload attention --timeout 2.5 --built-for kv-heads=8 --sweep kv-heads=16,8");
   CHECK(result.status == 1);
   CHECK_CONTAINS(result.output, "no longer runs a known-good job");
   CHECK_CONTAINS(result.output, "kv-heads=16  dma-mismatch  hung at run 1");
@@ -91,7 +94,8 @@ TEST_CASE("buffers are in a capture only when asked for, and the design's hash a
     Recorded run("xdna-trace workload attention --repeat 50", "", asked ? "--buffers" : "");
     run.finish();
     const Timeline timeline = run.timeline();
-    CHECK(std::ranges::count_if(timeline.clients.at(0).buffers, [](const Buffer& b) { return !b.contents.empty(); }) == (asked ? 3 : 0));
+    CHECK(std::ranges::count_if(timeline.clients.at(0).buffers, [](const Buffer& b) { return !b.contents.empty(); }) ==
+          (asked ? 3 : 0));
     CHECK(timeline.contexts.at(0).pdi_hashes.at(0) != Hash{});
     if (asked) CHECK(replay(run.capture(), "--only 1")["verdict"] == "no-hang");
   }

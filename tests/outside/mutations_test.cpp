@@ -162,8 +162,8 @@ TEST_CASE("a dropped input transfer is always caught with a baseline") {
     }
   }
   // The figures in docs/testing.md.
- CHECK(mutants == 298);
- CHECK(caught_alone == 188);
+  CHECK(mutants == 298);
+  CHECK(caught_alone == 188);
 }
 
 }  // namespace xdna::test

@@ -49,8 +49,7 @@ TEST_CASE("a longer prompt is not a difference") {
   CHECK_FALSE(must(against_good(told(3, 9 * kBlock, 3 * kBlock)).baseline).run);
   const Bytes pdi = attention_pdi({});
   const Timeline good = run_of(pdi, attention_stream({.tokens = 1}));
-  const Report report =
-      diagnose(run_of(pdi, attention_stream({.tokens = 200})), {.baseline = &good});
+  const Report report = diagnose(run_of(pdi, attention_stream({.tokens = 200})), {.baseline = &good});
   CHECK(must(report.baseline).compared == 1);
   CHECK(report.findings.empty());
 }

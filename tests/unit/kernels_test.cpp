@@ -24,7 +24,9 @@ bool check_says_hang(const pb::Plan& plan) {
   return hangs;
 }
 
-bool attention_hangs(const AttentionShape& shape, const AttentionShape& built) { return check_says_hang(attention_plan(shape, built, Flow::Elf)); }
+bool attention_hangs(const AttentionShape& shape, const AttentionShape& built) {
+  return check_says_hang(attention_plan(shape, built, Flow::Elf));
+}
 
 class Shapes {
  public:
@@ -84,14 +86,19 @@ TEST_CASE("over 300 shapes, decode hangs exactly when a block count differs, and
   size_t hangs = 0;
   for (int round = 0; round < 300; ++round) {
     const uint32_t kv_heads = pick.from(1, 8);
-    const ModelShape built{{kv_heads * pick.from(1, 4), kv_heads, pick.head_dim(), 1}, 512 * pick.from(2, 8), pick.from(4096, 16000), pick.from(30000, 150000), 1};
+    const ModelShape built{{kv_heads * pick.from(1, 4), kv_heads, pick.head_dim(), 1},
+                           512 * pick.from(2, 8),
+                           pick.from(4096, 16000),
+                           pick.from(30000, 150000),
+                           1};
     ModelShape shape = built;
     shape.tokens = pick.from(1, 4);
     shape.layers = pick.from(1, 3);
     if (round % 3 == 1) shape.intermediate = built.intermediate + pick.from(0, 1400) - 700;
     if (round % 3 == 2) shape.vocab = built.vocab + pick.from(0, 3 * built.hidden) - 3 * built.hidden / 2;
-    const bool must_hang = (shape.intermediate + 511) / 512 != (built.intermediate + 511) / 512 ||
-                           (shape.vocab + shape.hidden - 1) / shape.hidden != (built.vocab + built.hidden - 1) / built.hidden;
+    const bool must_hang =
+        (shape.intermediate + 511) / 512 != (built.intermediate + 511) / 512 ||
+        (shape.vocab + shape.hidden - 1) / shape.hidden != (built.vocab + built.hidden - 1) / built.hidden;
     CAPTURE(shape.hidden, shape.intermediate, built.intermediate, shape.vocab, built.vocab);
     must(validate_decode(shape));
     const pb::Plan plan = decode_plan(shape, built, Flow::Elf);
@@ -103,7 +110,8 @@ TEST_CASE("over 300 shapes, decode hangs exactly when a block count differs, and
 }
 
 TEST_CASE("each kernel ends drained, and a wrong byte is noticed") {
-  for (pb::Plan plan : {attention_plan({32, 16, 96, 50}, {32, 16, 96, 1}, Flow::Elf), decode_plan({{32, 8, 128, 3}}, {}, Flow::Elf)}) {
+  for (pb::Plan plan :
+       {attention_plan({32, 16, 96, 50}, {32, 16, 96, 1}, Flow::Elf), decode_plan({{32, 8, 128, 3}}, {}, Flow::Elf)}) {
     ArrayModel model(must(parse_pdi(plan.contexts(0).pdi())), kLikelyBuffering);
     const Hash fresh = model.fingerprint();
     for (const Bytes& stream : plan.streams()) {
@@ -116,15 +124,19 @@ TEST_CASE("each kernel ends drained, and a wrong byte is noticed") {
 }
 
 TEST_CASE("a sweep gives a row a shape, and a config.json gives the shape") {
-  const Finished sweep = shell("xdna-trace workload decode --offline --built-for vocab=128256 --sweep vocab=32000,126977,128256");
+  const Finished sweep =
+      shell("xdna-trace workload decode --offline --built-for vocab=128256 --sweep vocab=32000,126977,128256");
   CHECK(sweep.status == 3);
   CHECK_CONTAINS(sweep.output, "vocab=32000   dma-mismatch  hung at the lm_head of token 1\n");
   CHECK_CONTAINS(sweep.output, "vocab=126977  no-hang       passed 1 token\n");
 
   const TempDir folder;
-  const std::string config = folder.write("config.json", R"({"hidden_size": 2048, "num_attention_heads": 16, "intermediate_size": 6144, "num_hidden_layers": 28})");
+  const std::string config = folder.write(
+      "config.json",
+      R"({"hidden_size": 2048, "num_attention_heads": 16, "intermediate_size": 6144, "num_hidden_layers": 28})");
   CHECK_CONTAINS(shell("xdna-trace workload decode --offline --layers 3 --config " + config).output,
-                 "decode 16q/16kv, head size 128, hidden 2048, intermediate 6144, vocabulary 128256, 3 layers, on the array model: passed");
+                 "decode 16q/16kv, head size 128, hidden 2048, intermediate 6144, vocabulary 128256, 3 layers, on the "
+                 "array model: passed");
 }
 
 }  // namespace xdna::test

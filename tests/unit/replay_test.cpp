@@ -13,7 +13,9 @@
 namespace xdna::test {
 namespace {
 
-Timeline fixture(const std::string& verdict) { return must(load_timeline(fmt::format("{}/tests/fixtures/v1/7.x/{}.xtrace", SOURCE_DIR, verdict))); }
+Timeline fixture(const std::string& verdict) {
+  return must(load_timeline(fmt::format("{}/tests/fixtures/v1/7.x/{}.xtrace", SOURCE_DIR, verdict)));
+}
 
 Result<Report> offline(const Timeline& timeline, const std::string& minimized = "", ReplayChoice choice = {}) {
   ReplayOptions options;
@@ -68,7 +70,8 @@ TEST_CASE("our kernel's deadlock shrinks to the one transfer and its wait") {
 
 TEST_CASE("a cut that makes a different hang does not count") {
   // Without the second run's leftovers the last would hang too, but with another shortfall.
-  const Script script = runs_then_hang({echo(kBlock, kBlock), echo(kBlock + 4000, kBlock), echo(kBlock, kBlock), echo(kBlock, 2 * kBlock)});
+  const Script script = runs_then_hang(
+      {echo(kBlock, kBlock), echo(kBlock + 4000, kBlock), echo(kBlock, kBlock), echo(kBlock, 2 * kBlock)});
   const TempDir folder;
   const Report report = must(offline(script.timeline(), folder.path("small.xtrace")));
   CHECK(must(must(report.replay).minimized).runs == 2);
@@ -99,7 +102,8 @@ TEST_CASE("a defect alone is cut to its run, and is not said to hang") {
 }
 
 TEST_CASE("--only and --skip choose submissions") {
-  const Timeline timeline = runs_then_hang({echo(kBlock, kBlock), echo(kBlock, kBlock), echo(kBlock, 2 * kBlock)}).timeline();
+  const Timeline timeline =
+      runs_then_hang({echo(kBlock, kBlock), echo(kBlock, kBlock), echo(kBlock, 2 * kBlock)}).timeline();
   const auto with = [&](std::string_view only, std::string_view skip) {
     return must(must(offline(timeline, "", {must(Selection::parse(only)), must(Selection::parse(skip)), ""})).replay);
   };
@@ -156,11 +160,15 @@ TEST_CASE("a stranger's descriptors reach only the replay's own buffers") {
   const Bytes words = encode_descriptor(TileKind::Shim, {.valid = 1, .length = 4});
   CHECK_CONTAINS(refusal([&](TxnWriter& s) { s.write(descriptor + 4, 0x1000); }), "part of a shim descriptor");
   CHECK_CONTAINS(refusal([&](TxnWriter& s) { s.block_write(descriptor, words); }), "given no buffer");
-  CHECK_CONTAINS(refusal([&](TxnWriter& s) { s.block_write(descriptor, Bytes(words).replace(4, 1, "@")); }), "an address of its own");
+  CHECK_CONTAINS(refusal([&](TxnWriter& s) { s.block_write(descriptor, Bytes(words).replace(4, 1, "@")); }),
+                 "an address of its own");
   CHECK_CONTAINS(refusal([&](TxnWriter& s) { s.patch(descriptor + 4, 0, 0); }), "other than the descriptor before it");
   CHECK_CONTAINS(refusal([&](TxnWriter& s) { s.write(queue_register(kIn), 9); }), "has not written");
-  CHECK_CONTAINS(refusal([&](TxnWriter& s) { s.write(register_address({0, 0}, 0x3F000), kPortEnabled); }), "control port");
-  CHECK_CONTAINS(refusal([&](TxnWriter& s) { queue_transfer(s, {kIn, 2, 1, 0, {.length = ~0U, .step = {1 << 20, 1, 1, 1}}}); }), "more than 64 GiB");
+  CHECK_CONTAINS(refusal([&](TxnWriter& s) { s.write(register_address({0, 0}, 0x3F000), kPortEnabled); }),
+                 "control port");
+  CHECK_CONTAINS(
+      refusal([&](TxnWriter& s) { queue_transfer(s, {kIn, 2, 1, 0, {.length = ~0U, .step = {1 << 20, 1, 1, 1}}}); }),
+      "more than 64 GiB");
   DesignBuilder design = loopback();
   design.cdo().write(queue_register(kIn), 0);
   CHECK_CONTAINS(error_of(confined(echo(kBlock, kBlock), design)), "in a design");
