@@ -88,6 +88,9 @@ std::optional<LayerSignature> gemma4_layout(const Rings& rings) {
 /// Weights enter at columns 2 to 5. The families differ in what surrounds the projection tile.
 std::optional<LayerSignature> inner_weights_layout(const Rings& rings) {
   const uint32_t block = rings.in(2, 1, 4);
+  // Each of those tiles joins the results of four cores, the first behind a packet header.
+  const uint32_t result = rings.in(2, 1, 1);
+  if (rings.in(2, 1, 0) != result + 4 || rings.out(2, 1, 4) != 4 * result + 4) return std::nullopt;
   if (block == 0 || rings.in(3, 1, 4) != block || rings.in(4, 1, 4) != block || rings.in(5, 1, 4) != block ||
       rings.in(6, 1, 0) != rings.out(6, 1, 0)) {
     return std::nullopt;

@@ -82,21 +82,30 @@ void Executor::submit(const pb::Plan::Step& step) {
     for (size_t i = 0; runlist_ && i < runs_.size(); ++i) runlist_->add(runs_[i]);
   }
   const std::chrono::milliseconds timeout(plan_.timeout_ms());
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
   ErtState state = ErtState::Completed;
-  if (!runlist_) {
-    runs_.at(0).start();
-    state = static_cast<ErtState>(runs_[0].wait(timeout));
-  } else {
-    try {
+  try {
+    if (runlist_) {
       runlist_->execute();
       if (runlist_->wait(timeout) == std::cv_status::timeout) state = ErtState::Timeout;
-    } catch (const xrt::runlist::command_error& error) {
-      state = static_cast<ErtState>(error.get_command_state());
+    } else {
+      runs_.at(0).start();
+      state = static_cast<ErtState>(runs_[0].wait(timeout));
     }
+  } catch (const xrt::runlist::command_error& error) {
+    state = static_cast<ErtState>(error.get_command_state());
+  } catch (const std::runtime_error& error) {
+    // XRT 2.25 throws when a wait's own deadline passes before the driver's.
+    if (std::chrono::steady_clock::now() < deadline) {
+      result_.set_kind(pb::PlanResult::FAILED);
+      result_.set_detail("XRT says: " + printable(error.what()));
+      return;
+    }
+    state = ErtState::Timeout;
   }
   if (state == ErtState::Completed) return;
   result_.set_kind(state == ErtState::Timeout ? pb::PlanResult::HUNG : pb::PlanResult::FAILED);
-  result_.set_detail("it ended in state " + name_of(state));
+  result_.set_detail(state == ErtState::Timeout ? "it timed out" : "it ended in state " + name_of(state));
 }
 
 void Executor::run_step(const pb::Plan::Step& step) {

@@ -91,7 +91,7 @@ TEST_CASE("between attempts, a device that fails a known-good job stops the work
 
 TEST_CASE("buffers are in a capture only when asked for, and the design's hash always is", "[replay-more]") {
   for (const bool asked : {false, true}) {
-    Recorded run("xdna-trace workload attention --repeat 50", "", asked ? "--buffers" : "");
+    Recorded run("xdna-trace workload attention --repeat 400", "", asked ? "--buffers" : "");
     run.finish();
     const Timeline timeline = run.timeline();
     CHECK(std::ranges::count_if(timeline.clients.at(0).buffers, [](const Buffer& b) { return !b.contents.empty(); }) ==

@@ -35,9 +35,14 @@ size_t load_designs(const std::string& folder) {
   for (const fs::path& path : files_in(folder, ".xclbin")) {
     const Bytes file = contents(path);
     CAPTURE(path.string());
-    CHECK(DesignChecker(must(extract_pdi(file).and_then(parse_pdi)))
-              .check(must(parse_txn(nothing)), {})
-              .not_analysed.empty());
+    DesignChecker checker(must(extract_pdi(file).and_then(parse_pdi)));
+    CHECK(checker.check(must(parse_txn(nothing)), {}).not_analysed.empty());
+    // No other design may be taken for one whose shape we can read.
+    const std::string name = path.filename();
+    CHECK(checker.signature().layer.has_value() == (name == "layer.xclbin"));
+    if (checker.signature().attention)
+      CHECK((name.find("attn") != std::string::npos || name.find("attention") != std::string::npos ||
+             name == "swa.xclbin"));
     ++loaded;
   }
   return loaded;
