@@ -24,6 +24,7 @@ struct key {
 struct buffer {
   __u64 address;
   __u64 bytes;
+  __u64 copied;
 };
 
 struct context {

@@ -18,6 +18,7 @@
 #define NEW_RATE 2048
 
 const volatile __u32 stream_mode = STREAMS_SAMPLE;
+const volatile bool keep_buffers = false;
 
 MAP(shapes, BPF_MAP_TYPE_LRU_HASH, struct key, __u8, 4096);
 MAP(wanted, BPF_MAP_TYPE_LRU_HASH, struct key, struct rec_wanted, 1024);  // by slot
@@ -97,12 +98,25 @@ static long emit_chained_command(__u32 index, const struct submission* submissio
   return 0;
 }
 
+// Copies an argument the first time that it is used, if the ring has room. The recorder reads the rest from outside.
+static long emit_argument(__u32 index, const struct submission* arguments) {
+  const __u32 handle = read_u32(arguments->handles + 4UL * index);
+  struct buffer* buffer = find(&buffers, arguments->client->id, handle);
+  if (!buffer || buffer->copied || buffer->bytes > REC_BUFFER_PIECE || ring_backlog() > RING_BYTES / 2) return 0;
+  buffer->copied = true;
+  emit_data(DATA_BUFFER, handle, buffer->address, buffer->bytes);
+  return 0;
+}
+
 static __always_inline void emit_submission(struct client* client, const struct xdna_exec_cmd* exec) {
   if (exec->type != XDNA_SUBMIT_EXEC_BUF) return;
-  emit_data(DATA_HANDLES, 0, exec->args, 4 * (exec->arg_count < MAX_HANDLES ? exec->arg_count : MAX_HANDLES));
+  const __u32 argument_count = exec->arg_count < MAX_HANDLES ? exec->arg_count : MAX_HANDLES;
+  emit_data(DATA_HANDLES, 0, exec->args, 4 * argument_count);
+  struct submission submission = {client, exec->args, exec->hwctx};
+  if (keep_buffers) bpf_loop(argument_count, emit_argument, &submission, 0);
   const __u64 packet = buffer_address(client->id, exec->cmd_handles);
   if (packet == 0) return;
-  struct submission submission = {client, packet + CHAIN_HANDLES_AT, exec->hwctx};
+  submission.handles = packet + CHAIN_HANDLES_AT;
   if (packet_opcode(read_u32(packet)) != ERT_CHAIN) {
     emit_command(&submission, 0, packet);
     return;

@@ -79,8 +79,8 @@ static __always_inline void emit_values(__u16 kind, __u16 flags, __u32 a, __u32 
 struct copy {
   __u64 address;
   __u32 total;
-  __u16 kind;
-  __u16 tag;
+  __u32 kind;
+  __u32 tag;
 };
 
 // Returns nonzero to stop. A piece that is left out makes the recorder drop the whole copy.

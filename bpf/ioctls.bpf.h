@@ -60,7 +60,7 @@ static __always_inline void on_call(__u64 file, __u32 command, __u64 address) {
 
 static __always_inline __u64 note_buffer(__u32 client, const struct xdna_create_bo* create) {
   const bool own_memory = create->vaddr != 0 && read_u32(create->vaddr + 4) != 0;
-  const struct buffer buffer = {own_memory ? read_u64(create->vaddr + 8) : 0, create->size};
+  const struct buffer buffer = {own_memory ? read_u64(create->vaddr + 8) : 0, create->size, false};
   remember(&buffers, client, create->handle, &buffer);
   return buffer.address;
 }

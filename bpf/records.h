@@ -25,7 +25,7 @@ enum rec_kind {
   REC_TICK,     // rec_values: events lost, log lines lost. Everything older has been sent
 };
 
-enum rec_data_kind { DATA_PACKET, DATA_STREAM, DATA_PDI, DATA_HANDLES, DATA_POINTS, DATA_LATE_STREAM };
+enum rec_data_kind { DATA_PACKET, DATA_STREAM, DATA_PDI, DATA_HANDLES, DATA_POINTS, DATA_LATE_STREAM, DATA_BUFFER };
 enum rec_mailbox_flags { MAILBOX_RESPONSE = 1, MAILBOX_KERNEL_THREAD = 2 };
 enum rec_streams { STREAMS_SAMPLE, STREAMS_ALL, STREAMS_NONE };
 
@@ -33,6 +33,7 @@ enum {
   REC_MAX_COMMANDS = 128,  // in a chain; the driver's own buffer holds about 70
   REC_CHAIN_TAG = REC_MAX_COMMANDS,
   REC_MAX_DATA = 16 << 20,
+  REC_BUFFER_PIECE = 4 << 20,
   REC_WANTED_SLOTS = 128,
 };
 
@@ -57,7 +58,7 @@ struct rec_client {
 // A piece of the process's memory, which follows. Flags are a rec_data_kind.
 struct rec_data {
   struct rec_header header;
-  __u32 tag;  // the command's or compute unit's index, or the wanted slot
+  __u32 tag;  // the command's or compute unit's index, the wanted slot, or the buffer's handle
   __u32 total;
   __u32 offset;
   __u32 pad;

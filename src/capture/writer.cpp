@@ -29,6 +29,16 @@ uint32_t BlobTable::intern(uint64_t time_ns, ByteView data, EventSink& sink) {
   return entry->second;
 }
 
+void BlobTable::add_contents(uint64_t time_ns, BufferPlace place, ByteView data, EventSink& sink) {
+  pb::Event event;
+  pb::Contents& contents = *event.mutable_contents();
+  contents.set_client(place.client);
+  contents.set_handle(place.handle);
+  contents.set_offset(place.offset);
+  contents.set_blob(intern(time_ns, data, sink));
+  sink.add(time_ns, event);
+}
+
 CaptureWriter::CaptureWriter(Fd file, pb::Header header) : file_(std::move(file)) {
   google::protobuf::FileDescriptorProto schema;
   pb::Chunk::descriptor()->file()->CopyTo(&schema);

@@ -21,6 +21,13 @@ class BlobTable {
  public:
   uint32_t intern(uint64_t time_ns, ByteView data, EventSink& sink);
 
+  struct BufferPlace {
+    uint32_t client, handle;
+    uint64_t offset;
+  };
+  /// Records what part of a buffer holds.
+  void add_contents(uint64_t time_ns, BufferPlace place, ByteView data, EventSink& sink);
+
  private:
   std::map<Hash, uint32_t> ids_;
 };

@@ -12,6 +12,7 @@ class Collect : public Subcommand {
   void declare(Arguments& arguments) override {
     arguments.required("socket", socket_, "NAME", "The recorder's socket");
     arguments.choice("--streams", streams_, {"sample", "all", "none"}, "As for record");
+    arguments.flag("--buffers", options_.keep_buffers, "As for record");
     arguments.flag("--kprobes", options_.force_kprobes, "As for record");
     arguments.flag("--verbose", options_.verbose, "As for record");
   }

@@ -12,7 +12,7 @@ std::string with_descriptor(const Waiter& waiter) {
 }
 
 std::string link_text(const Waiter& waiter) {
-  const std::string who = with_descriptor(waiter);
+  std::string who = with_descriptor(waiter);
   const bool sends = waiter.channel.direction == Direction::Mm2s;
   switch (waiter.blocked) {
     case Blocked::NoToken: return name_of(waiter.channel) + " has no task left that issues a token";

@@ -43,6 +43,10 @@ Report stuck_job(const Case& facts, JobId id) {
                                            count_text(job.command_count, "stream")));
     }
   }
+  if (checked < job.command_count && job.ended_ns == 0) {
+    report.missing.emplace_back(
+        "This driver may let streams be read only when the program's wait ends, as it does at Ctrl-C.");
+  }
   report.candidates.push_back(Verdict::UnsignalledFence);
   report.candidates.push_back(Verdict::SlowCommand);
   report.missing.emplace_back(

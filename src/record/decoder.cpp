@@ -139,6 +139,11 @@ void Decoder::decode_call(const rec_ioctl& record, pb::Call& call) {
   switch (record.number) {
     case XDNA_IOCTL_EXEC_CMD: {
       const auto exec = argument_of<xdna_exec_cmd>(record);
+      for (const auto& [key, copy] : thread.copies) {
+        const ByteView contents = key.first == DATA_BUFFER ? thread.copy(DATA_BUFFER, key.second) : ByteView{};
+        if (!contents.empty())
+          blobs_.add_contents(record.header.time_ns, {record.header.client, key.second, 0}, contents, sink_);
+      }
       call.set_handle(exec.hwctx);
       call.mutable_submit()->set_type(exec.type);
       call.mutable_submit()->set_command_buffer(low_word(exec.cmd_handles));

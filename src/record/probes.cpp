@@ -59,6 +59,7 @@ struct Probes::Loaded {
       skeleton->rodata->npu_minors = skeleton->rodata->npu_minors | 1ULL << minor;
     skeleton->rodata->root_pid = options.root_pid;
     skeleton->rodata->stream_mode = options.streams;
+    skeleton->rodata->keep_buffers = options.keep_buffers;
     std::random_device random;
     skeleton->rodata->queue_salt = uint64_t{random()} << 32 | random() | 1;
     const auto& all = skeleton->progs;

@@ -16,7 +16,7 @@ struct ProbeOptions {
   rec_streams streams = STREAMS_SAMPLE;
   /// Use kprobes for the ioctl boundary even where trampolines work.
   bool force_kprobes = false;
-  bool verbose = false;
+  bool keep_buffers = false, verbose = false;
 };
 
 /// The loaded and attached eBPF programs.

@@ -42,27 +42,21 @@ void Recorder::note_arguments(const pb::Submit& submit) {
         std::find_if(buffers.rbegin(), buffers.rend(), [&](const Buffer& buffer) { return buffer.handle == handle; });
     if (newest == buffers.rend() || newest->type == XDNA_BO_DEVICE) continue;
     const auto index = static_cast<size_t>(buffers.rend() - newest - 1);
-    if (arguments_[job.context].insert(index).second) save_buffer(job, index);
+    if (arguments_[job.context].insert(index).second && newest->contents.empty()) save_buffer(job, index);
   }
 }
 
 void Recorder::save_buffer(const Job& job, size_t index) {
-  constexpr uint64_t kPieceBytes = 4 * kMiB;
+  constexpr uint64_t kPieceBytes = REC_BUFFER_PIECE;
   const Client& client = timeline_[timeline_[job.context].client];
   const Buffer& buffer = client.buffers[index];
   for (uint64_t offset = 0; offset < buffer.bytes && buffer.closed_ns == 0; offset += kPieceBytes) {
     const Bytes piece = read_process(job.tid, buffer.address + offset, std::min(kPieceBytes, buffer.bytes - offset));
     if (piece.empty()) {
-      ++unread_buffers_;
+      unread_buffers_ += buffer.contents.empty() ? 1 : 0;
       return;
     }
-    pb::Event event;
-    pb::Contents& contents = *event.mutable_contents();
-    contents.set_client(client.id);
-    contents.set_handle(buffer.handle);
-    contents.set_offset(offset);
-    contents.set_blob(blobs_.intern(now_ns(), piece, *this));
-    add(now_ns(), event);
+    blobs_.add_contents(now_ns(), {client.id, buffer.handle, offset}, piece, *this);
   }
 }
 

@@ -208,6 +208,7 @@ Result<int> record_command(const RecordOptions& options, const Analyser& analyse
   // Left ignored by whoever started us, it would hide every child's exit status.
   const auto child_action = std::signal(SIGCHLD, SIG_DFL);
   std::vector<std::string> flags{"--streams", options.streams};
+  if (options.keep_buffers) flags.emplace_back("--buffers");
   if (options.force_kprobes) flags.emplace_back("--kprobes");
   if (options.verbose) flags.emplace_back("--verbose");
   CollectorLink link = TRY(CollectorLink::start(flags));

@@ -73,14 +73,8 @@ class Narrator {
     created.mutable_buffer()->set_bytes(buffer.bytes());
     created.mutable_buffer()->set_address(address);
     ioctl(XDNA_IOCTL_CREATE_BO, {}, created);
-    for (const auto& piece : buffer.contents()) {
-      pb::Event event;
-      event.mutable_contents()->set_client(kOnly);
-      event.mutable_contents()->set_handle(index + 1);
-      event.mutable_contents()->set_offset(piece.offset());
-      event.mutable_contents()->set_blob(blobs_.intern(now_ns_, piece.data(), sink_));
-      add(event);
-    }
+    for (const auto& piece : buffer.contents())
+      blobs_.add_contents(now_ns_, {kOnly, index + 1, piece.offset()}, piece.data(), sink_);
     return address;
   }
 

@@ -150,7 +150,7 @@ Result<pb::Plan> minimize(const pb::Plan& plan, const Attempt& first, bool on_de
     if (std::ranges::none_of(smaller.steps(), is_hung_step)) return false;
     return trouble_of(smaller, TRY(attempt(smaller)), on_device, origins) == wanted;
   };
-  const pb::Plan fewer = with_runs(
+  pb::Plan fewer = with_runs(
       plan, TRY(shrink(count_runs(plan), [&](const auto& kept) { return same(with_runs(plan, kept), nullptr); })));
   if (!first.hung_step) return fewer;
 

@@ -77,11 +77,10 @@ perfetto::Event& TraceWriter::add_event(TrackId track, uint64_t time_ns, perfett
 void TraceWriter::describe(perfetto::Event& event, const std::string& name, const Details& details) {
   event.set_name(name);
   if (details.flow != 0) details.ends_flow ? event.add_ending_flows(details.flow) : event.add_flows(details.flow);
-  for (const auto& [key, value] : details.annotations) {
+  for (const Annotation& given : details.annotations) {
     perfetto::Event::Annotation& annotation = *event.add_annotations();
-    annotation.set_name(key);
-    if (const auto* number = std::get_if<int64_t>(&value)) annotation.set_number(*number);
-    if (const auto* text = std::get_if<std::string>(&value)) annotation.set_text(*text);
+    annotation.set_name(given.name);
+    given.text.empty() ? annotation.set_number(given.number) : annotation.set_text(given.text);
   }
 }
 

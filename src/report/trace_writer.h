@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "base/bytes.h"
@@ -16,8 +15,13 @@ enum class TrackId : uint64_t {};
 class TraceWriter {
  public:
   struct Annotation {
+    Annotation(const char* key, int64_t value) : name(key), number(value) {}
+    Annotation(const char* key, std::string value) : name(key), text(std::move(value)) {}
+
     const char* name;
-    std::variant<int64_t, std::string> value;
+    int64_t number = 0;
+    /// If empty, the value is the number.
+    std::string text;
   };
   struct Details {
     std::vector<Annotation> annotations{};

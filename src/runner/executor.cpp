@@ -93,7 +93,9 @@ void Executor::submit(const pb::Plan::Step& step) {
       state = static_cast<ErtState>(runs_[0].wait(timeout));
     }
   } catch (const xrt::runlist::command_error& error) {
+    // A run that is still under way reads NEW.
     state = static_cast<ErtState>(error.get_command_state());
+    if (state == ErtState::New && std::chrono::steady_clock::now() >= deadline) state = ErtState::Timeout;
   } catch (const std::runtime_error& error) {
     // XRT 2.25 throws when a wait's own deadline passes before the driver's.
     if (std::chrono::steady_clock::now() < deadline) {

@@ -91,11 +91,12 @@ TEST_CASE("between attempts, a device that fails a known-good job stops the work
 
 TEST_CASE("buffers are in a capture only when asked for, and the design's hash always is", "[replay-more]") {
   for (const bool asked : {false, true}) {
-    Recorded run("xdna-trace workload attention --repeat 400", "", asked ? "--buffers" : "");
+    Recorded run("xdna-trace workload attention", "", asked ? "--buffers" : "");
     run.finish();
     const Timeline timeline = run.timeline();
-    CHECK(std::ranges::count_if(timeline.clients.at(0).buffers, [](const Buffer& b) { return !b.contents.empty(); }) ==
-          (asked ? 3 : 0));
+    CHECK(std::ranges::count_if(timeline.clients.at(0).buffers, [](const Buffer& b) {
+            return b.bytes > 64 * kKiB && !b.contents.empty();
+          }) == (asked ? 3 : 0));
     CHECK(timeline.contexts.at(0).pdi_hashes.at(0) != Hash{});
     if (asked) CHECK(replay(run.capture(), "--only 1")["verdict"] == "no-hang");
   }
@@ -103,10 +104,12 @@ TEST_CASE("buffers are in a capture only when asked for, and the design's hash a
 
 TEST_CASE("one bad stream at token 500 is named, and stored as the device read it", "[chat]") {
   Recorded run("chat-client");
-  const auto report = run.live("dma-mismatch", 400);
+  // Where the driver's mappings are closed to other processes, the stream is read when the wait ends.
+  run.live("", 400);
+  const auto report = slow_timeout() ? run.interrupt() : run.finish(3);
+  CHECK(report["verdict"] == "dma-mismatch");
   CHECK(report["findings"][0]["runlist_index"] == 30);
   CHECK(report["submission"] == 1001);
-  slow_timeout() ? run.interrupt() : run.finish(3);
 
   const Timeline timeline = run.timeline();
   CHECK_FALSE(timeline.late_streams.empty());

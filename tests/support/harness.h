@@ -1,6 +1,7 @@
 #pragma once
 
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -33,12 +34,7 @@ std::string error_of(const Result<T>& result) {
   return result.error().message;
 }
 
-#define CHECK_CONTAINS(text, part)                       \
-  do {                                                   \
-    const std::string checked_text(text);                \
-    INFO(checked_text);                                  \
-    CHECK(checked_text.find(part) != std::string::npos); \
-  } while (false)
+#define CHECK_CONTAINS(text, part) CHECK_THAT(std::string(text), Catch::Matchers::ContainsSubstring(part))
 
 /// A new folder that is removed afterwards.
 class TempDir : public TempFolder {
