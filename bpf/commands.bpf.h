@@ -17,8 +17,8 @@
 #define NEW_BURST (32 << 20)
 #define NEW_RATE 2048
 
-const volatile __u32 stream_mode = STREAMS_SAMPLE;
-const volatile bool keep_buffers = false;
+SETTING __u32 stream_mode = STREAMS_SAMPLE;
+SETTING bool keep_buffers = false;
 
 MAP(shapes, BPF_MAP_TYPE_LRU_HASH, struct key, __u8, 4096);
 MAP(wanted, BPF_MAP_TYPE_LRU_HASH, struct key, struct rec_wanted, 1024);  // by slot

@@ -39,8 +39,7 @@ static __always_inline void emit_ioctl(__u16 kind, __u32 client, __u32 number, c
 
 static __always_inline __u32 wait_count(__u32 count) { return count < MAX_WAIT_POINTS ? count : MAX_WAIT_POINTS; }
 
-static __always_inline void on_call(__u64 file, __u32 command, __u64 address) {
-  struct client* client = followed_client(file);
+static __always_inline void on_call(struct client* client, __u32 command, __u64 address) {
   if (!client) return;
   union argument argument;
   __builtin_memset(&argument, 0, sizeof(argument));
@@ -98,8 +97,7 @@ static __always_inline __u32 awaited_header(__u32 client, const struct xdna_time
   return hwctx && wait->count_handles == 1 ? packet_header(client, *hwctx, read_u64(wait->points)) : 0;
 }
 
-static __always_inline void on_return(__u64 file, __u32 command, __u64 address, __s32 result) {
-  struct client* client = followed_client(file);
+static __always_inline void on_return(struct client* client, __u32 command, __u64 address, __s32 result) {
   if (!client) return;
   const __u32 id = client->id;
   union argument argument;
@@ -124,11 +122,8 @@ static __always_inline void on_return(__u64 file, __u32 command, __u64 address, 
   emit_ioctl(REC_RETURN, id, number, &argument, result, extra);
 }
 
-static __always_inline void on_mmap(__u64 file, struct vm_area_struct* area) {
-  const struct client* client = followed_client(file);
+static __always_inline void on_mmap(const struct client* client, __u64 map_offset, __u64 start, __u64 bytes) {
   if (!client) return;
-  const __u64 map_offset = BPF_CORE_READ(area, vm_pgoff) << PAGE_SHIFT;
-  const __u64 start = BPF_CORE_READ(area, vm_start);
   const __u64* handle = find(&offsets, client->id, map_offset);
   struct buffer* buffer = handle ? find(&buffers, client->id, *handle) : NULL;
   if (buffer) buffer->address = start;
@@ -137,14 +132,6 @@ static __always_inline void on_mmap(__u64 file, struct vm_area_struct* area) {
   if (!record) return;
   record->map_offset = map_offset;
   record->address = start;
-  record->bytes = BPF_CORE_READ(area, vm_end) - start;
+  record->bytes = bytes;
   submit(record);
-}
-
-static __always_inline void on_release(__u64 file) {
-  const struct client* client = bpf_map_lookup_elem(&clients, &file);
-  if (!client) return;
-  struct rec_header* record = client->id != 0 ? RESERVE(struct rec_header, REC_CLOSE, 0, client->id) : NULL;
-  if (record) submit(record);
-  bpf_map_delete_elem(&clients, &file);
 }

@@ -11,12 +11,13 @@
 #define ACCEL_MAJOR 261
 #define MINOR_BITS 20
 #define PAGE_SHIFT 12
+#define TASK_RUNNING 0
 #define PF_KTHREAD 0x00200000
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pt_regs {
-  unsigned long di, si, dx, cx, ax;
+  unsigned long di, si, dx, cx, ax, ip, sp, bp;
 };
 
 struct upid {
@@ -30,7 +31,9 @@ struct pid {
 };
 
 struct task_struct {
-  unsigned int flags;
+  unsigned int __state, flags;
+  int exit_code;
+  char comm[16];
   struct task_struct* real_parent;
   struct task_struct* group_leader;
   struct pid* thread_pid;
@@ -40,8 +43,34 @@ struct inode {
   __u32 i_rdev;
 };
 
+typedef struct {
+  __u32 val;
+} kuid_t;
+
+struct cred {
+  kuid_t euid;
+};
+
 struct file {
   struct inode* f_inode;
+  const struct cred* f_cred;
+};
+
+struct device_driver {
+  const char* name;
+};
+
+struct device {
+  struct device_driver* driver;
+};
+
+struct bpf_iter_meta {
+  struct seq_file* seq;
+};
+
+struct bpf_iter__task {
+  struct bpf_iter_meta* meta;
+  struct task_struct* task;
 };
 
 struct vm_area_struct {

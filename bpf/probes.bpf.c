@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The attach points. None needs BTF for amdxdna; the collector attaches whichever of them the kernel has.
+#include "follow.bpf.h"
 #include "ioctls.bpf.h"
+#include "threads.bpf.h"
+#include "trouble.bpf.h"
 
 char LICENSE[] SEC("license") = "GPL";
 
@@ -45,12 +48,12 @@ int calibrate(void* ctx) {
 // The DRM core, through trampolines.
 
 PREEMPTIBLE_PROBE("fentry/drm_ioctl", fentry_ioctl) {
-  on_call(args[0], args[1], args[2]);
+  on_call(followed_client(args[0]), args[1], args[2]);
   return 0;
 }
 
 PREEMPTIBLE_PROBE("fexit/drm_ioctl", fexit_ioctl) {
-  on_return(args[0], args[1], args[2], (__s32)args[3]);
+  on_return(followed_client(args[0]), args[1], args[2], (__s32)args[3]);
   return 0;
 }
 
@@ -64,10 +67,11 @@ MAP(calls, BPF_MAP_TYPE_LRU_HASH, __u64, struct call, 4096);  // by thread
 SEC("kprobe/drm_ioctl")
 int kprobe_ioctl(struct pt_regs* regs) {
   const struct call call = {regs->di, regs->si, regs->dx};
-  if (!followed_client(call.file)) return 0;
+  struct client* client = followed_client(call.file);
+  if (!client) return 0;
   const __u64 thread = bpf_get_current_pid_tgid();
   bpf_map_update_elem(&calls, &thread, &call, BPF_ANY);
-  on_call(call.file, call.command, call.address);
+  on_call(client, call.command, call.address);
   return 0;
 }
 
@@ -76,20 +80,29 @@ int kretprobe_ioctl(struct pt_regs* regs) {
   const __u64 thread = bpf_get_current_pid_tgid();
   const struct call* call = bpf_map_lookup_elem(&calls, &thread);
   if (!call) return 0;
-  on_return(call->file, call->command, call->address, (__s32)regs->ax);
+  on_return(followed_client(call->file), call->command, call->address, (__s32)regs->ax);
   bpf_map_delete_elem(&calls, &thread);
   return 0;
 }
 
 SEC("kprobe/drm_gem_mmap")
 int kprobe_mmap(struct pt_regs* regs) {
-  on_mmap(regs->di, (void*)regs->si);
+  struct vm_area_struct* area = (void*)regs->si;
+  const __u64 start = BPF_CORE_READ(area, vm_start);
+  on_mmap(followed_client(regs->di), BPF_CORE_READ(area, vm_pgoff) << PAGE_SHIFT, start,
+          BPF_CORE_READ(area, vm_end) - start);
   return 0;
 }
 
 SEC("kprobe/drm_release")
 int kprobe_release(struct pt_regs* regs) {
   on_release(regs->si);
+  return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int trace_exit(__u64* args) {
+  on_exit();
   return 0;
 }
 
@@ -154,25 +167,5 @@ int trace_interrupt(__u64* args) {
 
 PREEMPTIBLE_PROBE("raw_tp/mbox_rx_worker", trace_worker) {
   emit_values(REC_INTERRUPT, 1, args[1], 0, 0);
-  return 0;
-}
-
-// Driver functions that run only when something has gone wrong.
-
-SEC("kprobe/aie2_sched_job_timedout")
-int kprobe_timeout(struct pt_regs* regs) {
-  emit_values(REC_TIMEOUT, 0, 0, 0, 0);
-  return 0;
-}
-
-SEC("kretprobe/aie2_sched_job_timedout")
-int kretprobe_timeout(struct pt_regs* regs) {
-  emit_values(REC_TIMEOUT, 1, regs->ax, 0, 0);
-  return 0;
-}
-
-SEC("kprobe/amdxdna_cmd_set_error")
-int kprobe_command_error(struct pt_regs* regs) {
-  emit_values(REC_COMMAND_ERROR, 0, regs->cx, 0, 0);
   return 0;
 }

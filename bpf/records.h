@@ -1,4 +1,4 @@
-// What the probes and the collector send to the recorder. These structures never go to disk.
+// What the probes, the preloaded library and the collector send to the recorder. None of it goes to disk.
 #pragma once
 
 #include <linux/types.h>
@@ -17,16 +17,24 @@ enum rec_kind {
   REC_INTERRUPT,      // rec_values: irq; flags are 1 for the worker, 0 for the interrupt
   REC_TIMEOUT,        // rec_values: the handler's result; flags are 1 on return
   REC_COMMAND_ERROR,  // rec_values: state
+  REC_STATUS,         // rec_values: the firmware's status, and for a chain the failed command's index and status
+  REC_FAULT,          // rec_values: the address, low word first; flags are 1 for a write
+  REC_POWER,          // rec_values: the result; flags are rec_power_flags
+  REC_CRASH,          // header only; flags are the signal
+  REC_DRIVER,         // header only; flags are a rec_driver_change
 
   // From the collector itself. Text follows the header.
   REC_READY,    // the names of the attached probes
   REC_FAILURE,  // why there will be no records
   REC_LOG,      // a kernel log line; flags are its level
+  REC_THREAD,   // rec_thread, then its kernel stack, a frame a line
   REC_TICK,     // rec_values: events lost, log lines lost. Everything older has been sent
 };
 
 enum rec_data_kind { DATA_PACKET, DATA_STREAM, DATA_PDI, DATA_HANDLES, DATA_POINTS, DATA_LATE_STREAM, DATA_BUFFER };
 enum rec_mailbox_flags { MAILBOX_RESPONSE = 1, MAILBOX_KERNEL_THREAD = 2 };
+enum rec_power_flags { POWER_RESUME = 1, POWER_RETURNED = 2 };
+enum rec_driver_change { DRIVER_WATCHED = 1, DRIVER_UNWATCHED, DRIVER_REMOVED };
 enum rec_streams { STREAMS_SAMPLE, STREAMS_ALL, STREAMS_NONE };
 
 enum {
@@ -52,6 +60,8 @@ struct rec_client {
   struct rec_header header;
   char comm[16];
   __u32 minor;
+  __u32 uid;        // of whoever opened it
+  __u32 inner_pid;  // in the process's own PID namespace
   __u32 pad;
 };
 
@@ -94,7 +104,15 @@ struct rec_values {
   __u32 values[4];
 };
 
-// From the recorder to the collector: read this stream when the client's next wait ends.
+// The answer to a request for a thread, whose id is in the header. Registers that are not known are 0.
+struct rec_thread {
+  struct rec_header header;
+  __u64 pc, sp, bp;
+  __u32 running;
+  __u32 pad;
+};
+
+// Read this stream when the client's next wait ends.
 struct rec_wanted {
   __u32 client;
   __u32 slot;
@@ -102,11 +120,17 @@ struct rec_wanted {
   __u32 bytes;
 };
 
+// From the recorder to the collector: a thread's state, or if `tid` is 0 a stream.
+struct rec_request {
+  __u32 tid;
+  struct rec_wanted stream;
+};
+
 #ifndef __cplusplus
 #define static_assert _Static_assert
 #endif
 static_assert(sizeof(struct rec_header) == 32, "no hidden padding");
-static_assert(sizeof(struct rec_client) == 56, "no hidden padding");
+static_assert(sizeof(struct rec_client) == 64, "no hidden padding");
 static_assert(sizeof(struct rec_data) == 48, "no hidden padding");
 static_assert(sizeof(struct rec_ioctl) == 104, "no hidden padding");
 static_assert(sizeof(struct rec_marker) == 96, "no hidden padding");

@@ -10,7 +10,7 @@ constexpr uint32_t kBlockBytes = 1024, kIntermediateBlock = 512;
 constexpr uint32_t kLeadBytes = 64;
 /// Each token reads its weights this much further on, so that no two move the same bytes.
 constexpr uint32_t kTokenShift = 4;
-constexpr uint32_t kMaxLayers = 256, kMaxTokens = 4096;
+constexpr uint32_t kMaxLayers = 256, kMaxDecodeTokens = 4096;
 
 enum Column : uint8_t { kHidden, kProjections, kCache, kMlp, kLmHead };
 enum Argument : uint8_t { kOut, kWeights, kKeysValues };
@@ -71,7 +71,8 @@ Result<> validate_decode(const ModelShape& shape) {
   if (shape.hidden == 0 || shape.hidden % 2 != 0) return fail("hidden must be even, and not 0");
   if (shape.intermediate == 0 || shape.vocab == 0) return fail("intermediate and vocab must not be 0");
   if (shape.layers == 0 || shape.layers > kMaxLayers) return fail("layers must be from 1 to {}", kMaxLayers);
-  if (shape.tokens == 0 || shape.tokens > kMaxTokens) return fail("tokens must be from 1 to {} for decode", kMaxTokens);
+  if (shape.tokens == 0 || shape.tokens > kMaxDecodeTokens)
+    return fail("tokens must be from 1 to {} for decode", kMaxDecodeTokens);
   const auto gates = Gates(shape).by_column();
   if (const auto* largest = std::ranges::max_element(gates); *largest >= kMemoryTileBytes) {
     constexpr std::array kNames{"hidden", "heads", "kv-heads", "intermediate", "vocab, for this hidden size,"};

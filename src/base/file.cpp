@@ -78,6 +78,14 @@ std::string own_executable() {
   return std::filesystem::read_symlink("/proc/self/exe", unreadable);
 }
 
+Result<std::string> find_companion(const std::string& name) {
+  const std::filesystem::path folder = std::filesystem::path(own_executable()).parent_path();
+  for (const auto& path : {folder / name, folder.parent_path() / "lib/xdna-trace" / name}) {
+    if (access(path.c_str(), R_OK) == 0) return path.string();
+  }
+  return fail("{} is missing from {}; install xdna-trace again", name, printable(folder.string()));
+}
+
 Result<Pipe> make_pipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("cannot make a pipe");

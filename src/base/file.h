@@ -34,6 +34,9 @@ bool same_file(const std::string& a, const std::string& b);
 /// The path of the running program.
 std::string own_executable();
 
+/// One of our own programs or libraries: beside this program in a build, and else where it is installed.
+Result<std::string> find_companion(const std::string& name);
+
 struct Pipe {
   Fd read;
   Fd write;

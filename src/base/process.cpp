@@ -1,6 +1,10 @@
 #include "base/process.h"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
@@ -56,16 +60,43 @@ std::string status_field(pid_t pid, std::string_view name) {
   return {};
 }
 
+std::string read_process(uint32_t pid, uint64_t address, size_t size) {
+  Bytes bytes(size, '\0');
+  const iovec local{bytes.data(), size};
+  const iovec remote{reinterpret_cast<void*>(address), size};  // NOLINT(performance-no-int-to-ptr)
+  const bool whole = process_vm_readv(static_cast<pid_t>(pid), &local, 1, &remote, 1, 0) == static_cast<ssize_t>(size);
+  return whole ? bytes : Bytes{};
+}
+
+Fd catch_signals(sigset_t& original) {
+  sigset_t caught{};
+  for (const int number : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP}) sigaddset(&caught, number);
+  sigset_t blocked = caught;
+  for (const int number : {SIGPIPE, SIGXFSZ, SIGTTOU}) sigaddset(&blocked, number);
+  sigprocmask(SIG_BLOCK, &blocked, &original);
+  return Fd(signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK));
+}
+
+Fd open_process(uint32_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
+
+bool readable(int fd, int timeout_ms) {
+  pollfd source{fd, POLLIN, 0};
+  return fd >= 0 && poll(&source, 1, timeout_ms) > 0;
+}
+
+void keep_only_output(int output) {
+  dup2(output, STDOUT_FILENO);
+  detach_input();
+  dup2(STDIN_FILENO, STDERR_FILENO);
+  close_range(STDERR_FILENO + 1, ~0U, 0);
+}
+
 Result<Helper> fork_helper(const std::function<std::string()>& compute) {
   Pipe pipe = TRY(make_pipe());
   const pid_t pid = fork();
   if (pid < 0) return fail_errno("cannot fork");
   if (pid == 0) {
-    // Hold nothing of the parent's open: a helper that is stuck must not keep its pipes and sockets alive.
-    dup2(pipe.write.get(), STDOUT_FILENO);
-    detach_input();
-    dup2(STDIN_FILENO, STDERR_FILENO);
-    close_range(STDERR_FILENO + 1, ~0U, 0);
+    keep_only_output(pipe.write.get());
     _exit(write_all(STDOUT_FILENO, compute()) ? 0 : 1);
   }
   return Helper{pid, std::move(pipe.read)};

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <functional>
 #include <string>
 #include <vector>
@@ -26,6 +27,21 @@ int wait_for(pid_t pid);
 
 /// The value of a line of /proc/PID/status.
 std::string status_field(pid_t pid, std::string_view name);
+
+/// The whole of a range of another process's memory, or nothing.
+std::string read_process(uint32_t pid, uint64_t address, size_t size);
+
+/// Routes signals to a descriptor, so that Ctrl-C, a full disk or a closed pipe cannot cut a capture short.
+Fd catch_signals(sigset_t& original);
+
+/// A descriptor that becomes readable when the process ends; none if it has gone.
+Fd open_process(uint32_t pid);
+
+/// Whether reading would not block.
+bool readable(int fd, int timeout_ms = 0);
+
+/// For a forked child that may outlive its use: holds nothing of the parent's open, and has `output` as its own.
+void keep_only_output(int output);
 
 /// A forked copy of this process that computes one answer, and may be abandoned while it does.
 struct Helper {

@@ -21,6 +21,17 @@ std::optional<uint64_t> parse_number(std::string_view text, int base) {
   return value;
 }
 
+std::optional<uint64_t> logged_number(std::string_view line, std::string_view label) {
+  const size_t at = line.find(label);
+  if (at == std::string_view::npos) return std::nullopt;
+  line.remove_prefix(at + label.size());
+  line.remove_prefix(std::min(line.size(), line.find_first_not_of(" \t")));
+  const bool hex = line.starts_with("0x");
+  line.remove_prefix(hex ? 2 : 0);
+  return parse_number(line.substr(0, line.find_first_not_of(hex ? "0123456789abcdefABCDEF" : "0123456789")),
+                      hex ? 16 : 10);
+}
+
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> pieces;
   for (size_t at = text.find_first_not_of(separators); at != std::string_view::npos;) {

@@ -14,6 +14,9 @@ std::string printable(std::string_view text);
 /// A whole string as a number, or nothing.
 std::optional<uint64_t> parse_number(std::string_view text, int base = 10);
 
+/// The number that follows `label` in a line of a log: hexadecimal if it starts with 0x.
+std::optional<uint64_t> logged_number(std::string_view line, std::string_view label);
+
 /// The non-empty pieces of `text` between any of `separators`.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 

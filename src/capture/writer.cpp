@@ -3,6 +3,7 @@
 #include <google/protobuf/descriptor.pb.h>
 #include <google/protobuf/io/coded_stream.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "capture/container.h"
 
@@ -18,15 +19,20 @@ void append_varint(Bytes& bytes, uint64_t value) {
 
 }  // namespace
 
-uint32_t BlobTable::intern(uint64_t time_ns, ByteView data, EventSink& sink) {
-  const auto [entry, added] = ids_.try_emplace(hash_of(data), ids_.size() + 1);
+uint32_t BlobTable::intern(uint64_t time_ns, ByteView data, EventSink& sink, uint32_t uid) {
+  const auto [entry, added] = ids_.try_emplace({uid, hash_of(data)});
   if (added) {
+    entry->second = ++last_id_;
     pb::Event event;
     event.mutable_blob()->set_id(entry->second);
     event.mutable_blob()->set_zstd(compress(data));
     sink.add(time_ns, event);
   }
   return entry->second;
+}
+
+void BlobTable::keep_only(const std::set<uint32_t>& ids) {
+  std::erase_if(ids_, [&](const auto& entry) { return !ids.contains(entry.second); });
 }
 
 void BlobTable::add_contents(uint64_t time_ns, BufferPlace place, ByteView data, EventSink& sink) {
@@ -39,15 +45,15 @@ void BlobTable::add_contents(uint64_t time_ns, BufferPlace place, ByteView data,
   sink.add(time_ns, event);
 }
 
-CaptureWriter::CaptureWriter(Fd file, pb::Header header) : file_(std::move(file)) {
+CaptureWriter::CaptureWriter(Fd file, pb::Header header, uint64_t max_bytes)
+    : file_(std::move(file)), room_(max_bytes) {
   google::protobuf::FileDescriptorProto schema;
   pb::Chunk::descriptor()->file()->CopyTo(&schema);
   header.set_schema(schema.SerializeAsString());
   first_ns_ = last_ns_ = header.boottime_ns();
   pb::Chunk chunk;
   *chunk.mutable_header() = std::move(header);
-  status_ = write_all(file_.get(), bytes_of(FilePrefix{}));
-  write_chunk(chunk.SerializeAsString());
+  write_chunk(chunk.SerializeAsString(), bytes_of(FilePrefix{}));
 }
 
 void CaptureWriter::add(uint64_t time_ns, const pb::Event& event) {
@@ -63,11 +69,13 @@ void CaptureWriter::add(uint64_t time_ns, const pb::Event& event) {
   if (events_.size() >= kChunkTarget) status_ = flush();
 }
 
-void CaptureWriter::write_chunk(ByteView chunk) {
+void CaptureWriter::write_chunk(ByteView chunk, ByteView lead) {
   if (!status_) return;
   const Bytes frame = compress(chunk);
   const ChunkPrefix prefix{.frame_bytes = frame.size(), .first_ns = first_ns_, .last_ns = last_ns_};
-  status_ = write_all(file_.get(), Bytes(bytes_of(prefix)) + frame);
+  const Bytes whole = Bytes(lead).append(bytes_of(prefix)) + frame;
+  status_ = whole.size() <= room_ ? write_all(file_.get(), whole) : fail("cannot write: the quota is used up");
+  room_ -= whole.size();
 }
 
 Result<> CaptureWriter::flush() {
@@ -78,6 +86,13 @@ Result<> CaptureWriter::flush() {
     events_.clear();
   }
   return status_;
+}
+
+Result<> CaptureWriter::flush_if_due() {
+  const uint64_t now = now_ns();
+  if (now - flushed_ns_ < 500 * kMillisecond) return status_;
+  flushed_ns_ = now;
+  return flush();
 }
 
 Result<> CaptureWriter::sync() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "base/fd.h"
 #include "base/hash.h"
@@ -19,7 +20,10 @@ class EventSink {
 /// Gives each distinct stream or PDI an id, and sends it to the sink the first time.
 class BlobTable {
  public:
-  uint32_t intern(uint64_t time_ns, ByteView data, EventSink& sink);
+  /// The hash is not cryptographic, so no blob is shared between two users.
+  uint32_t intern(uint64_t time_ns, ByteView data, EventSink& sink, uint32_t uid = 0);
+  /// Forgets the other blobs, which are then sent again if they recur.
+  void keep_only(const std::set<uint32_t>& ids);
 
   struct BufferPlace {
     uint32_t client, handle;
@@ -29,27 +33,31 @@ class BlobTable {
   void add_contents(uint64_t time_ns, BufferPlace place, ByteView data, EventSink& sink);
 
  private:
-  std::map<Hash, uint32_t> ids_;
+  std::map<std::pair<uint32_t, Hash>, uint32_t> ids_;
+  uint32_t last_id_ = 0;
 };
 
 /// Writes a capture as it goes. Whatever has been flushed opens, even if the writer is then killed.
 class CaptureWriter : public EventSink {
  public:
-  CaptureWriter(Fd file, pb::Header header);
+  /// A chunk that would take the file past `max_bytes` is a failure to write.
+  CaptureWriter(Fd file, pb::Header header, uint64_t max_bytes = UINT64_MAX);
 
   void add(uint64_t time_ns, const pb::Event& event) override;
 
   /// Writes what has been added. After one failure nothing more is written, and every call reports it.
   Result<> flush();
+  /// Likewise, but at most twice a second.
+  Result<> flush_if_due();
   /// Also waits for the disk, since a hang may end in a reboot.
   Result<> sync();
 
  private:
-  void write_chunk(ByteView chunk);
+  void write_chunk(ByteView chunk, ByteView lead = {});
 
   Fd file_;
   Bytes events_;
-  uint64_t first_ns_ = 0, last_ns_ = 0;
+  uint64_t first_ns_ = 0, last_ns_ = 0, flushed_ns_ = 0, room_;
   Result<> status_;
 };
 

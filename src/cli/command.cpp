@@ -47,7 +47,9 @@ void Arguments::seconds(const std::string& name, double& value, const std::strin
       throw CLI::ValidationError(name, "must be from 0.05 to 86400 seconds");
     value = number;
   };
-  app_.add_option_function<double>(name, read, help)->type_name("SECONDS")->default_str(fmt::format("{:g}", value));
+  app_.add_option_function<double>(name, read, help)
+      ->type_name("SECONDS")
+      ->default_str(value != 0 ? fmt::format("{:g}", value) : "");
 }
 
 void Arguments::rest(std::vector<std::string>& values) { rest_ = &values; }

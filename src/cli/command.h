@@ -61,6 +61,8 @@ Result<> print(std::string_view text);
 
 std::unique_ptr<Subcommand> record_subcommand();
 std::unique_ptr<Subcommand> collect_subcommand();
+std::unique_ptr<Subcommand> daemon_subcommand();
+std::unique_ptr<Subcommand> snapshot_subcommand();
 std::unique_ptr<Subcommand> diagnose_subcommand();
 std::unique_ptr<Subcommand> check_subcommand();
 std::unique_ptr<Subcommand> export_subcommand();

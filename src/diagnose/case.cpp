@@ -29,7 +29,8 @@ const Message* sign_of_life(const Case& facts) {
 std::string fate_of(const Timeline& timeline, const Job& job) {
   const std::string lasted = duration_text(running_ns(timeline, job));
   if (job.timed_out) return fmt::format("the driver timed it out, and ended it after {}", lasted);
-  if (job.ended_ns != 0) return fmt::format("it was cancelled with its context after {}", lasted);
+  if (job.ended_ns != 0 || (job.sent_ns == 0 && gone_ns(timeline, timeline[job.context]) != 0))
+    return fmt::format("it was cancelled with its context after {}", lasted);
   return fmt::format("it was still unfinished {} later", lasted);
 }
 
@@ -64,6 +65,29 @@ const Health* Case::health() const {
 
 bool Case::firmware_alive() const { return sign_of_life(*this) != nullptr; }
 
+uint64_t Case::until_ns(const Job& job) const { return job.ended_ns != 0 ? job.ended_ns : timeline.recording.end_ns; }
+
+bool Case::never_sent() const {
+  if (!hung || timeline.recording.unprivileged) return false;
+  const Job& job = timeline[*hung];
+  // The driver's timer covers only jobs that it has sent.
+  return job.sent_ns == 0 && !job.timed_out && !timeline.lost_between(job.submitted_ns, until_ns(job));
+}
+
+const Interrupt* Case::interrupt_for(const Job& job) const {
+  // A quick answer can be recorded before its request.
+  const uint64_t from_ns =
+      std::max(job.submitted_ns, timeline.previous(job) != nullptr ? timeline.previous(job)->ended_ns : 0);
+  const auto found = std::find_if(timeline.interrupts.rbegin(), timeline.interrupts.rend(), [&](const Interrupt& next) {
+    return (next.irq & 0xFF) == job.channel && next.time_ns > from_ns && next.time_ns < until_ns(job);
+  });
+  return job.reached_mailbox && found != timeline.interrupts.rend() ? &*found : nullptr;
+}
+
+Report::Process Case::process_of(ClientId client) const {
+  return {timeline[client].pid, timeline[client].inner_pid, timeline[client].name};
+}
+
 std::string Case::describe_job(JobId job) const {
   const Place place = place_of(timeline, job);
   return fmt::format("submission {} (pid {}, context {}{})", place.submission, place.pid, place.context,
@@ -89,18 +113,17 @@ void describe_hang(const Case& facts, Report& report) {
   report.hang_observed = true;
   report.hung_submission = number_of(*facts.hung);
   report.submission = report.submission.value_or(number_of(*facts.hung));
-  report.evidence.push_back(
-      fmt::format("{} {} {}; {}.", capitalised(facts.describe_job(*facts.hung)),
-                  job.reached_mailbox ? "went to the firmware" : "was queued, and not seen to reach the firmware,",
-                  facts.when(job.reached_mailbox ? job.sent_ns : job.submitted_ns), fate_of(timeline, job)));
+  const char* reached = facts.never_sent() || timeline.recording.unprivileged
+                            ? "was queued"
+                            : "was queued, and not seen to reach the firmware,";
+  report.evidence.push_back(fmt::format("{} {} {}; {}.", capitalised(facts.describe_job(*facts.hung)),
+                                        job.reached_mailbox ? "went to the firmware" : reached,
+                                        facts.when(job.reached_mailbox ? job.sent_ns : job.submitted_ns),
+                                        fate_of(timeline, job)));
 
-  const uint64_t until_ns = job.ended_ns != 0 ? job.ended_ns : timeline.recording.end_ns;
-  const bool interrupted = std::ranges::any_of(timeline.interrupts, [&](const Interrupt& interrupt) {
-    return (interrupt.irq & 0xFF) == job.channel && interrupt.time_ns > timeline.started_ns(job) &&
-           interrupt.time_ns < until_ns;
-  });
+  const uint64_t until_ns = facts.until_ns(job);
   if (job.reached_mailbox && !timeline.lost_between(job.sent_ns, until_ns)) {
-    report.evidence.emplace_back(interrupted
+    report.evidence.emplace_back(facts.interrupt_for(job) != nullptr
                                      ? "Its context got an interrupt meanwhile, but no response to it was collected."
                                      : "Its context got no interrupt meanwhile.");
   }

@@ -16,6 +16,14 @@ struct Case {
   /// Whether the firmware answered a management request after the job had stalled.
   [[nodiscard]] bool firmware_alive() const;
 
+  /// Whether the capture shows that the hung job was never handed to the firmware.
+  [[nodiscard]] bool never_sent() const;
+  /// The last interrupt on the job's channel while the firmware had it.
+  [[nodiscard]] const Interrupt* interrupt_for(const Job& job) const;
+  /// Until the job ended, or the capture did.
+  [[nodiscard]] uint64_t until_ns(const Job& job) const;
+  [[nodiscard]] Report::Process process_of(ClientId client) const;
+
   /// "submission 3 (pid 41, context 1, seq 2)".
   [[nodiscard]] std::string describe_job(JobId job) const;
   /// Seconds into the capture: "at 1.204 s".
@@ -35,6 +43,13 @@ std::optional<Report> find_firmware_hang(const Case& facts);
 std::optional<Report> find_dma_mismatch(const Case& facts);
 std::optional<Report> find_unsignalled_fence(const Case& facts);
 std::optional<Report> find_failed_command(const Case& facts);
+std::optional<Report> find_iommu_fault(const Case& facts);
+std::optional<Report> find_power_transition(const Case& facts);
+std::optional<Report> find_slow_command(const Case& facts);
+std::optional<Report> find_held_job(const Case& facts);
+std::optional<Report> find_uncollected_response(const Case& facts);
+std::optional<Report> find_inherited_hang(const Case& facts);
+std::optional<Report> find_refused_client(const Case& facts);
 std::optional<Report> find_unexplained_hang(const Case& facts);
 
 }  // namespace xdna

@@ -3,26 +3,37 @@
 #include "base/text.h"
 #include "diagnose/baseline.h"
 #include "diagnose/case.h"
+#include "diagnose/circumstances.h"
 #include "diagnose/findings.h"
-#include "formats/ioctl.h"
 #include "timeline/stalls.h"
 
 namespace xdna {
 namespace {
 
-constexpr size_t kLiveJobs = 256, kMaxFindings = 20, kMaxLogLines = 3;
+constexpr size_t kLiveJobs = 256;
 
-/// The account of the hung job, or of the streams if nothing hung.
-std::optional<Report> explain_device(const Case& facts, std::optional<Report>& firmware) {
+/// The account of the hung job, or of the streams if nothing hung. `fault` and `firmware` are emptied if they are it.
+std::optional<Report> explain_device(const Case& facts, std::optional<Report>& fault, std::optional<Report>& firmware) {
   std::optional<Report> mismatch = find_dma_mismatch(facts);
   const bool firmware_explains = firmware && firmware->submission;
   // A deadlock hangs with the firmware alive or dead; a lesser defect does not explain dead firmware.
   if (mismatch && mismatch->confidence == Confidence::Proven &&
       !(firmware_explains && firmware->confidence == Confidence::Proven))
     return mismatch;
+  // A descriptor that leaves its buffer is the cause of the fault that follows.
+  const bool overran = mismatch && fault && mismatch->submission == fault->submission &&
+                       mismatch->findings.front().kind == "buffer-overrun";
+  if (overran) {
+    mismatch->onset_ns = fault->onset_ns;
+    return mismatch;
+  }
+  if (fault && fault->hang_observed) return std::exchange(fault, std::nullopt);
   if (firmware_explains) return std::exchange(firmware, std::nullopt);
-  if (mismatch && facts.hung) return mismatch;
-  return facts.hung ? find_unexplained_hang(facts) : mismatch;
+  if (!facts.hung) return mismatch;
+  for (const auto rule : {find_held_job, find_uncollected_response, find_slow_command}) {
+    if (auto report = rule(facts)) return report;
+  }
+  return mismatch ? mismatch : find_unexplained_hang(facts);
 }
 
 Report no_hang(const Case& facts) {
@@ -40,6 +51,7 @@ Report no_hang(const Case& facts) {
   if (timeline.jobs.empty()) {
     report.summary = timeline.clients.empty() ? "the program did not use the NPU"
                                               : "the program opened the NPU and submitted nothing";
+    if (timeline.recording.scope != Scope::Command) report.summary = "nothing was submitted in the time recorded";
   } else if (in_flight == 0) {
     report.summary =
         finished == 1 ? "the one submission finished" : fmt::format("all {} submissions finished", finished);
@@ -47,7 +59,10 @@ Report no_hang(const Case& facts) {
     report.summary = fmt::format("{} finished, and {} had only just begun when the capture ended",
                                  count_text(static_cast<size_t>(finished), "submission"), in_flight);
   }
-  const bool whole = timeline.recording.closed && timeline.gaps.empty() && in_flight == 0;
+  // From inside, a program that does not go through libc looks like one that does not use the NPU.
+  const bool unseen = timeline.recording.unprivileged ? timeline.clients.empty()
+                                                      : std::ranges::any_of(timeline.clients, &Client::found);
+  const bool whole = timeline.recording.closed && timeline.gaps.empty() && in_flight == 0 && !unseen;
   report.confidence = whole ? Confidence::Proven : Confidence::Likely;
   if (!timeline.jobs.empty()) {
     const Job& longest = *std::ranges::max_element(
@@ -61,80 +76,12 @@ Report no_hang(const Case& facts) {
     report.ruled_out.push_back(fmt::format("A defect in the {} that could be checked against design and buffers.",
                                            count_text(facts.streams.checked, "stream")));
   }
-  report.ruled_out.emplace_back(
-      "A stuck job, a failed command, a silent firmware, and a wait that no job stands behind.");
+  report.ruled_out.push_back(fmt::format("A stuck job, a failed command, {}and a wait that no job stands behind.",
+                                         timeline.recording.unprivileged ? "" : "a silent firmware, "));
   report.next_step = "If the program seemed to hang, it was busy or waiting somewhere other than the NPU.";
-  if (timeline.clients.empty()) report.next_step += " If it hands its work to a server, record the server.";
+  if (timeline.clients.empty() && timeline.recording.scope == Scope::Command)
+    report.next_step += " If it hands its work to a server, record the server.";
   return report;
-}
-
-void add_other_findings(const Case& facts, Report& report) {
-  const Timeline& timeline = facts.timeline;
-  for (const ReviewedRun& run : facts.streams.runs) {
-    for (Finding& finding : placed_findings(facts, run)) {
-      const bool repeats =
-          std::ranges::any_of(report.findings, [&](const Finding& other) { return other.text == finding.text; });
-      if (!repeats && report.findings.size() < kMaxFindings) report.findings.push_back(std::move(finding));
-    }
-  }
-  size_t later_hangs = 0;
-  size_t slow = 0;
-  for (size_t i = 0; i < timeline.jobs.size(); ++i) {
-    const Job& job = timeline.jobs[i];
-    later_hangs += is_hung(timeline, job) && static_cast<JobId>(i) != facts.hung ? 1 : 0;
-    slow += job.answered && running_ns(timeline, job) >= timeline.recording.stall_ns ? 1 : 0;
-  }
-  if (later_hangs != 0)
-    report.findings.push_back({"fallout", Severity::Note,
-                               fmt::format("{} hung too, after the first", count_text(later_hangs, "submission"))});
-  if (slow != 0) {
-    report.findings.push_back({"slow-job", Severity::Note,
-                               fmt::format("{} finished only after {} or more", count_text(slow, "submission"),
-                                           duration_text(timeline.recording.stall_ns))});
-  }
-  const auto refused = std::ranges::find_if(timeline.calls, [](const Call& call) {
-    return call.result < 0 && (call.number == XDNA_IOCTL_CREATE_HWCTX || call.number == XDNA_IOCTL_CONFIG_HWCTX);
-  });
-  if (refused != timeline.calls.end()) {
-    report.findings.push_back({"failed-call", Severity::Note,
-                               fmt::format("{} failed {}: {}", ioctl_name(refused->number),
-                                           facts.when(refused->begin_ns), errno_text(-refused->result))});
-  }
-}
-
-void add_gaps(const Case& facts, const DiagnoseOptions& options, Report& report) {
-  const Timeline& timeline = facts.timeline;
-  const Recording& recording = timeline.recording;
-  if (!recording.damage.empty()) {
-    report.missing.push_back(capitalised(recording.damage) + ". Everything before that was used.");
-  } else if (!recording.closed && !options.live) {
-    report.missing.emplace_back("The recorder did not close the capture, so its last moments may be absent.");
-  }
-  if (!timeline.gaps.empty()) {
-    report.missing.push_back(fmt::format("The recorder lost {}, the first {}.",
-                                         count_text(timeline.lost_events(), "event"),
-                                         facts.when(timeline.gaps.front().from_ns)));
-  }
-  if (recording.lost_log_lines != 0)
-    report.missing.push_back(fmt::format("The kernel log lost {}.", count_text(recording.lost_log_lines, "line")));
-  size_t reasons = 0;
-  for (const auto& [reason, count] : facts.streams.skipped) {
-    if (++reasons <= kMaxLogLines)
-      report.missing.push_back(fmt::format("{} not analysed: {}.", count_text(count, "run"), reason));
-  }
-  report.source = {recording.virtual_npu, recording.derived,     recording.closed && recording.damage.empty(),
-                   recording.kernel,      timeline.jobs.size(),  timeline.commands.size(),
-                   facts.streams.checked, timeline.lost_events()};
-}
-
-void add_log(const Case& facts, Report& report) {
-  size_t shown = 0;
-  for (const LogLine& line : facts.timeline.log) {
-    // The health dump's fields are indented, and are given in words elsewhere.
-    if (line.time_ns < report.onset_ns || line.text.find("x09") != std::string::npos || ++shown > kMaxLogLines)
-      continue;
-    report.evidence.push_back(fmt::format("Kernel log {}: {}", facts.when(line.time_ns), line.text));
-  }
 }
 
 }  // namespace
@@ -144,9 +91,14 @@ Report diagnose(const Timeline& timeline, const DiagnoseOptions& options) {
   std::optional<Report::Baseline> baseline;
   if (options.baseline != nullptr) baseline = compare_with_baseline(timeline, *options.baseline, facts.streams);
   std::optional<Report> firmware = find_firmware_hang(facts);
+  std::optional<Report> fault = find_iommu_fault(facts);
   std::vector<Report> reports;
-  if (auto device = explain_device(facts, firmware)) reports.push_back(std::move(*device));
-  for (auto& other : {firmware, find_unsignalled_fence(facts), find_failed_command(facts)}) {
+  const std::optional<Report> power = find_power_transition(facts);
+  if (power) reports.push_back(*power);
+  if (auto device = power && power->hung_submission ? std::nullopt : explain_device(facts, fault, firmware))
+    reports.push_back(std::move(*device));
+  for (auto& other :
+       {fault, firmware, find_unsignalled_fence(facts), find_failed_command(facts), find_refused_client(facts)}) {
     if (other) reports.push_back(*other);
   }
   if (std::ranges::none_of(reports, &Report::hang_observed) && !facts.hung) {
@@ -166,7 +118,8 @@ Report diagnose(const Timeline& timeline, const DiagnoseOptions& options) {
   add_other_findings(facts, report);
   if (report.verdict == Verdict::DmaMismatch) advise_on_mismatch(report);
   if (report.verdict != Verdict::NoHang) add_log(facts, report);
-  add_gaps(facts, options, report);
+  add_process(facts, report);
+  add_gaps(facts, options.live, report);
   report.baseline = std::move(baseline);
   report.hang_observed &= !timeline.recording.derived;
   return report;

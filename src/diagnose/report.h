@@ -17,7 +17,10 @@ enum class Verdict : uint8_t {
   DmaMismatch,
   UnsignalledFence,
   CommandFailed,
-  SlowCommand
+  SlowCommand,
+  IommuFault,
+  PowerTransition,
+  SetupError
 };
 enum class Confidence : uint8_t { Likely, Proven };
 
@@ -66,9 +69,23 @@ struct Report {
   /// What hung, which may come later: a submission, or the call (an index into the timeline) that waits for nothing.
   std::optional<uint32_t> hung_submission{};
   std::optional<size_t> orphan_call{};
+  /// The process that the verdict is about.
+  struct Process {
+    uint32_t pid = 0, inner_pid = 0;
+    std::string name;
+  };
+  std::optional<Process> process{};
+  struct Stack {
+    uint32_t tid = 0;
+    /// "submitter", "waiter", both, or "driver".
+    std::string role;
+    bool running = false;
+    std::vector<std::string> kernel, user;
+  };
+  std::vector<Stack> stacks{};
   /// Only for a capture.
   struct Source {
-    bool virtual_npu = false, derived = false, complete = false;
+    bool virtual_npu = false, derived = false, complete = false, unprivileged = false, many_programs = false;
     std::string kernel;
     uint64_t submissions = 0, commands = 0, streams_checked = 0, lost_events = 0;
   };

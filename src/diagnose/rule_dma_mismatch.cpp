@@ -13,6 +13,7 @@ bool proves_hang(const Case& facts, const ReviewedRun& run) {
 /// Whether the run is in the hung job, or ran before it in the same context.
 bool can_explain(const Case& facts, const ReviewedRun& run) {
   if (!facts.hung) return true;
+  if (facts.never_sent()) return false;
   const Job& hung = facts.timeline[*facts.hung];
   const Job& job = facts.timeline[run.id.job];
   return job.context == hung.context && job.seq <= hung.seq;
@@ -20,8 +21,8 @@ bool can_explain(const Case& facts, const ReviewedRun& run) {
 
 void compare_with_array_status(const Case& facts, const Stall& stall, const Job& job, Report& report) {
   for (const Query& query : facts.timeline.queries) {
-    if (query.array_status.empty() || query.begin_ns < job.submitted_ns ||
-        (job.ended_ns != 0 && query.end_ns > job.ended_ns))
+    if (query.array_status.empty() || query.array_context.value_or(job.context) != job.context ||
+        query.begin_ns < job.submitted_ns || (job.ended_ns != 0 && query.end_ns > job.ended_ns))
       continue;
     const auto agreeing = std::ranges::count_if(stall.chain, [&](const Waiter& waiter) {
       const uint32_t status = channel_status(query.array_status, waiter.channel).value_or(0);
@@ -65,7 +66,7 @@ std::optional<Report> find_dma_mismatch(const Case& facts) {
     if (!run.certain) {
       report.missing.emplace_back(
           "The model started from a freshly loaded design, since not every earlier run of this context is in the "
-          "capture exactly. Record with --streams=all for a proof.");
+          "capture exactly. Record from the start with --streams=all for a proof.");
     }
   } else if (facts.timeline.recording.derived) {
     report.evidence.emplace_back("The defect is in the stream. It is not known to hang.");

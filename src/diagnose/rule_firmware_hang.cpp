@@ -3,13 +3,26 @@
 #include "timeline/stalls.h"
 
 namespace xdna {
+namespace {
+
+/// Whether the request's channel got an interrupt that the driver's worker never served.
+bool was_signalled(const Timeline& timeline, const Message& request) {
+  return timeline.recording.has_probe("raw_tp/mbox_rx_worker") &&
+         std::ranges::any_of(timeline.interrupts, [&](const Interrupt& interrupt) {
+           return (interrupt.irq & 0xFF) == request.channel && !interrupt.served &&
+                  interrupt.time_ns > request.sent_ns && interrupt.time_ns < request.sent_ns + kManagementPatienceNs;
+         });
+}
+
+}  // namespace
 
 std::optional<Report> find_firmware_hang(const Case& facts) {
   const Timeline& timeline = facts.timeline;
   const auto fatal = std::ranges::find_if(timeline.health, [](const Health& health) { return health.fatal_type != 0; });
   const auto silent = unanswered_requests(timeline);
   // Firmware may ignore a query and still work, so only the driver's own requests count.
-  const auto request = std::ranges::find(silent, false, &Message::is_query);
+  const auto request = std::ranges::find_if(
+      silent, [&](const Message* next) { return !next->is_query && !was_signalled(timeline, *next); });
   if (fatal == timeline.health.end() && request == silent.end()) return std::nullopt;
 
   Report report{Verdict::FirmwareHang, Confidence::Likely, true};

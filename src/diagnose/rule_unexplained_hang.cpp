@@ -49,14 +49,16 @@ Report stuck_job(const Case& facts, JobId id) {
   }
   report.candidates.push_back(Verdict::UnsignalledFence);
   report.candidates.push_back(Verdict::SlowCommand);
+  const bool unseen = timeline.recording.unprivileged || timeline.recording.scope == Scope::User;
+  if (unseen || !timeline.faults.empty()) report.candidates.push_back(Verdict::IommuFault);
+  if (unseen || !job.reached_mailbox) report.candidates.push_back(Verdict::PowerTransition);
   report.missing.emplace_back(
       "Whether the device finished the job: a lost interrupt, a slow command and a stuck one look alike to the "
       "driver.");
   if (facts.firmware_alive()) {
     report.next_step =
         "Record again. A hang at the same submission every time points to the kernel or its stream; --probe then adds "
-        "the "
-        "state of each DMA channel. If the job may only be slow, load the driver with a larger tdr_timeout_ms.";
+        "the state of each DMA channel, and shows whether the job is only slow.";
     return report;
   }
   report.candidates.push_back(Verdict::FirmwareHang);
@@ -66,6 +68,10 @@ Report stuck_job(const Case& facts, JobId id) {
         mailbox::describe(request->opcode), facts.when(request->sent_ns)));
   }
   report.missing.emplace_back("Whether the firmware is alive.");
+  if (timeline.recording.unprivileged) {
+    report.next_step = "Record again with sudo, which shows what the driver and the firmware did.";
+    return report;
+  }
   report.next_step =
       unanswered_requests(timeline).empty()
           ? "Keep recording until the driver times the job out, or start another NPU program: either makes the driver "
@@ -88,16 +94,33 @@ Report stuck_call(const Case& facts, const Call& call) {
   const bool return_may_be_lost = facts.timeline.lost_between(call.begin_ns, facts.timeline.recording.end_ns);
   Report report{Verdict::Undetermined, Confidence::Likely, !return_may_be_lost};
   report.onset_ns = call.begin_ns;
-  report.summary = fmt::format("thread {} of pid {} has been in {} for {}, with no stuck job to explain it", call.tid,
-                               call.pid, ioctl_name(call.number), duration_text(duration_ns(facts.timeline, call)));
+  report.process = facts.process_of(call.client);
+  report.summary = fmt::format("thread {} of pid {} has been in {} for {}{}, with no stuck job on record to explain it",
+                               call.tid, call.pid, ioctl_name(call.number), call.found ? "at least " : "",
+                               duration_text(duration_ns(facts.timeline, call)));
   report.findings.push_back({"stuck-call", Severity::Cause, report.summary});
   report.evidence.push_back(
-      fmt::format("The call began {}, and had not returned when the capture ended.", facts.when(call.begin_ns)));
-  const bool waits = facts.timeline.wait_of(call) != nullptr;
-  report.candidates = {waits ? Verdict::UnsignalledFence : Verdict::FirmwareHang, Verdict::NoHang};
-  report.missing.emplace_back(waits ? "Who is meant to signal that syncobj." : "What the driver is waiting for.");
-  report.next_step = fmt::format("While it hangs, `sudo cat /proc/{}/task/{}/stack` shows where the thread is blocked.",
-                                 call.pid, call.tid);
+      fmt::format("The call {} {}, and {}.", call.found ? "was under way" : "began", facts.when(call.begin_ns),
+                  call.end_ns == 0 ? "had not returned when the capture ended" : "was interrupted"));
+  const Wait* wait = facts.timeline.wait_of(call);
+  report.candidates = {wait != nullptr ? Verdict::UnsignalledFence : Verdict::FirmwareHang, Verdict::NoHang};
+  if (wait == nullptr) report.candidates.push_back(Verdict::PowerTransition);
+  if (wait != nullptr && wait->point_count != 0) {
+    const WaitPoint& point = facts.timeline.wait_points[wait->first_point];
+    report.evidence.push_back(fmt::format("It waits for point {} of syncobj {}.", point.point, point.syncobj));
+  }
+  for (const auto& counters :
+       facts.timeline.queries.empty() ? std::vector<Query::Counters>{} : facts.timeline.queries.back().counters) {
+    const Context& context = facts.timeline[counters.context];
+    if (context.client != call.client) continue;
+    report.evidence.push_back(fmt::format("The driver counts {} submitted and {} completed in its context {}.",
+                                          counters.submissions, counters.completions, context.handle));
+  }
+  report.missing.emplace_back(wait != nullptr ? "Who is meant to signal that syncobj."
+                                              : "What the driver is waiting for.");
+  report.next_step = call.found ? "Start the program again under `xdna-trace record`, or with the daemon running."
+                                : "The thread's stacks show what it is blocked on; send them to the program's authors, "
+                                  "or to amd/xdna-driver if it is not a wait.";
   return report;
 }
 
@@ -111,7 +134,14 @@ std::optional<Report> find_unexplained_hang(const Case& facts) {
     const JobId id = context.jobs[context.first_unfinished];
     if (end_may_be_lost(timeline, timeline[id])) return lost_end(facts, id);
   }
-  const std::vector<size_t> calls = stalled_calls(timeline);
+  if (auto inherited = find_inherited_hang(facts)) return inherited;
+  std::vector<size_t> calls = stalled_calls(timeline);
+  // Killing the process ends its wait, and does not make it healthy.
+  for (size_t i = 0; i < timeline.calls.size(); ++i) {
+    const Call& call = timeline.calls[i];
+    if (call.found && call.result == -EINTR && duration_ns(timeline, call) >= timeline.recording.stall_ns)
+      calls.push_back(i);
+  }
   if (calls.empty()) return std::nullopt;
   return stuck_call(facts, timeline.calls[*std::ranges::min_element(calls)]);
 }

@@ -18,18 +18,20 @@ bool is_orphan(const Timeline& timeline, const Call& call, const WaitPoint& poin
     return !point.other_signallers && !signalled_by_cpu && !timeline.lost_between(0, until_ns);
   }
   const Context& context = timeline[*point.context];
-  const bool submitted = !context.jobs.empty() && timeline[context.jobs.back()].seq >= point.point;
+  const bool submitted = timeline.submissions(context) > point.point;
   const bool being_submitted = std::ranges::any_of(timeline.open_calls, [&](const auto& open) {
     const Call& other = timeline.calls[open.second];
     return other.number == XDNA_IOCTL_EXEC_CMD && other.client == context.client && other.handle == context.handle;
   });
-  return !submitted && !being_submitted && !timeline.lost_between(context.created_ns, until_ns);
+  return !submitted && !being_submitted && context.created_ns != 0 &&
+         !timeline.lost_between(context.created_ns, until_ns);
 }
 
 Report orphan_report(const Case& facts, const Call& call, const Wait& wait, const WaitPoint& point) {
   const Timeline& timeline = facts.timeline;
   Report report{Verdict::UnsignalledFence, point.context ? Confidence::Proven : Confidence::Likely, true};
   report.onset_ns = call.begin_ns;
+  report.process = facts.process_of(call.client);
   report.summary =
       fmt::format("thread {} of pid {} waits for point {} of syncobj {}, which no submitted job stands behind",
                   call.tid, call.pid, point.point, point.syncobj);
@@ -42,12 +44,19 @@ Report orphan_report(const Case& facts, const Call& call, const Wait& wait, cons
   if (!point.context) {
     report.evidence.emplace_back(
         "The process made that syncobj itself. It belongs to no context, and was never signalled or shared.");
-  } else if (const Context& context = timeline[*point.context]; context.jobs.empty()) {
+  } else if (const Context& context = timeline[*point.context]; timeline.submissions(context) == 0) {
     report.evidence.push_back(
         fmt::format("That syncobj is context {}'s, which has had no submission.", context.handle));
   } else {
     report.evidence.push_back(fmt::format("That syncobj is context {}'s, whose last submission is point {}.",
-                                          context.handle, timeline[context.jobs.back()].seq.value_or(0)));
+                                          context.handle, timeline.submissions(context) - 1));
+  }
+  const auto refused = std::find_if(timeline.jobs.rbegin(), timeline.jobs.rend(), [&](const Job& job) {
+    return job.result != 0 && job.context == point.context && job.submitted_ns < call.begin_ns;
+  });
+  if (refused != timeline.jobs.rend()) {
+    report.evidence.push_back(fmt::format("The driver had refused a submission to that context {}: {}.",
+                                          facts.when(refused->submitted_ns), errno_text(-refused->result)));
   }
   report.evidence.emplace_back("No event was lost, so no submission can have been missed.");
   if (!facts.hung) report.ruled_out.emplace_back("firmware-hang and dma-mismatch: no job is stuck on the device.");

@@ -24,7 +24,7 @@ class Reviewer {
     current_.reset();
     memo_.clear();
     reported_.clear();
-    history_known_ = first_job == 0 && context.created_ns != 0;
+    history_known_ = first_job == 0 && context.created_ns != 0 && context.earlier_jobs == 0;
     uint64_t since_ns = context.created_ns;
     for (size_t i = first_job; i < context.jobs.size(); ++i) {
       const Job& job = timeline_[context.jobs[i]];

@@ -29,7 +29,13 @@ enum xdna_ioctl {
   XDNA_IOCTL_SYNCOBJ_QUERY = 0xCB,
   XDNA_IOCTL_SYNCOBJ_TRANSFER = 0xCC,
   XDNA_IOCTL_SYNCOBJ_TIMELINE_SIGNAL = 0xCD,
+  XDNA_CALL_OPEN = 0xFF,  // not an ioctl: in a capture, an open of the device that failed
 };
+
+static inline int xdna_ioctl_waits(__u32 number) {
+  return number == XDNA_IOCTL_WAIT_CMD || number == XDNA_IOCTL_SYNCOBJ_WAIT ||
+         number == XDNA_IOCTL_SYNCOBJ_TIMELINE_WAIT;
+}
 
 enum {
   XDNA_BO_SHARED = 1,
@@ -41,6 +47,8 @@ enum {
   XDNA_SUBMIT_EXEC_BUF = 0,
   XDNA_INFO_ARRAY_STATUS = 0,
   XDNA_ARRAY_CONTEXTS = 0,
+  XDNA_ARRAY_COREDUMP = 5,
+  XDNA_ARRAY_TILE_READ = 9,
   XDNA_WAIT_ALL = 1,
   XDNA_WAIT_AVAILABLE = 4,
 
@@ -102,6 +110,12 @@ struct xdna_get_array {
 struct xdna_array_status {
   __u64 buffer;
   __u32 buffer_size, cols_filled;
+};
+
+// AMD's DKMS driver only. A coredump request is the first 16 bytes, with no column.
+struct xdna_tile_access {
+  __u64 pid;
+  __u32 context_id, col, row, addr, size, type;
 };
 
 struct xdna_hwctx_entry {

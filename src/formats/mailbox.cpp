@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 namespace xdna::mailbox {
 namespace {
 
@@ -29,6 +31,8 @@ const char* name_of(uint32_t opcode) {
     case kHealth: return "health report";
     case kAddHeap: return "add heap";
     case kRevision: return "revision";
+    case kCoredump: return "coredump";
+    case kTileAccess: return "tile access";
     default: return "message";
   }
 }
@@ -36,5 +40,38 @@ const char* name_of(uint32_t opcode) {
 }  // namespace
 
 std::string describe(uint32_t opcode) { return fmt::format("{} ({:#x})", name_of(opcode), opcode); }
+
+std::string describe_status(uint32_t status) {
+  static const std::map<uint32_t, const char*> kMeanings{{0x1000001, "arithmetic saturation in the array"},
+                                                         {0x1000002, "a floating-point error in the array"},
+                                                         {0x1000003, "a stream error in the array"},
+                                                         {0x1000004, "an access error in the array"},
+                                                         {0x1000005, "a bus error in the array"},
+                                                         {0x1000006, "a core's instruction error"},
+                                                         {0x1000007, "an ECC error in the array"},
+                                                         {0x1000008, "a lock error in the array"},
+                                                         {0x1000009, "a DMA error in the array"},
+                                                         {0x100000A, "a memory parity error in the array"},
+                                                         {0x100000B, "a power configuration error in the array"},
+                                                         {0x100000C, "an array error that could not be traced back"},
+                                                         {0x2000001, "a failed self-test"},
+                                                         {0x2000002, "a hash mismatch"},
+                                                         {0x2000003, "no resources available"},
+                                                         {0x2000004, "an invalid management parameter"},
+                                                         {0x2000005, "a failure to suspend"},
+                                                         {0x2000006, "busy"},
+                                                         {0x2000007, "an application still active"},
+                                                         {0x2000008, "an invalid buffer size"},
+                                                         {0x3000001, "an application error"},
+                                                         {0x3000002, "an invalid instruction"},
+                                                         {0x3000003, "a PDI that would not load"},
+                                                         {0x4000001, "an invalid input buffer"},
+                                                         {0x4000002, "an unknown command"},
+                                                         {0x4000003, "an invalid parameter"},
+                                                         {0x4000006, "an invalid operation"},
+                                                         {0x4000007, "a full queue of event messages"}};
+  const auto found = kMeanings.find(status);
+  return fmt::format("{} ({:#x})", found != kMeanings.end() ? found->second : "a status that we do not know", status);
+}
 
 }  // namespace xdna::mailbox

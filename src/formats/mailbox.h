@@ -33,6 +33,8 @@ enum Opcode : uint16_t {
   kHealth = 0x114,
   kAddHeap = 0x115,
   kRevision = 0x117,
+  kCoredump = 0x119,
+  kTileAccess = 0x203,
 };
 
 /// The firmware's op index before the first op, after the last, and whenever it does not say.
@@ -49,9 +51,15 @@ constexpr bool is_management(uint32_t opcode) {
 }
 
 /// Whether user space can ask for this message without changing anything.
-constexpr bool is_query(uint32_t opcode) { return opcode == kHealth || opcode == kArrayStatus || opcode == kTelemetry; }
+constexpr bool is_query(uint32_t opcode) {
+  return opcode == kHealth || opcode == kArrayStatus || opcode == kTelemetry || opcode == kCoredump ||
+         opcode == kTileAccess;
+}
 
 /// "destroy context (0x3)".
 std::string describe(uint32_t opcode);
+
+/// A status in the firmware's response: "an invalid instruction (0x3000002)".
+std::string describe_status(uint32_t status);
 
 }  // namespace xdna::mailbox

@@ -9,14 +9,14 @@ constexpr uint32_t kTableAt = 0x10, kImageAt = 0x90, kPartitionAt = 0xD0, kCdoAt
 constexpr uint32_t kPartitionHeaderBytes = 128, kCdoHeaderBytes = 20, kCdoMagic = 0x004F4443;
 constexpr uint32_t kMaxPartitions = 32;
 
-enum Code : uint16_t {
-  kMaskWrite = 0x102,
-  kWrite = 0x103,
-  kBlockWrite = 0x105,
-  kMaskWrite64 = 0x107,
-  kWrite64 = 0x108,
-  kNoop = 0x111,
-  kEnd = 0x1FF,
+enum CdoCode : uint16_t {
+  kCdoMaskWrite = 0x102,
+  kCdoWrite = 0x103,
+  kCdoBlockWrite = 0x105,
+  kCdoMaskWrite64 = 0x107,
+  kCdoWrite64 = 0x108,
+  kCdoNoop = 0x111,
+  kCdoEnd = 0x1FF,
 };
 
 Bytes magic() { return pack_words({0xDD, 0x11223344, 0x55667788, 0x99AABBCC}); }
@@ -32,25 +32,25 @@ Bytes with_checksum(Bytes header, size_t size) {
 /// The words that a command needs, not counting a block write's data.
 uint32_t fixed_words(uint32_t code) {
   switch (code) {
-    case kWrite:
-    case kBlockWrite: return 2;
-    case kMaskWrite:
-    case kWrite64: return 3;
-    case kMaskWrite64: return 4;
+    case kCdoWrite:
+    case kCdoBlockWrite: return 2;
+    case kCdoMaskWrite:
+    case kCdoWrite64: return 3;
+    case kCdoMaskWrite64: return 4;
     default: return 0;
   }
 }
 
 Op decode(uint16_t code, ByteView payload) {
   // The high half of a 64-bit address is the array's place on the bus, not a place in it.
-  if (code == kBlockWrite || code == kMaskWrite64 || code == kWrite64) payload.remove_prefix(4);
+  if (code == kCdoBlockWrite || code == kCdoMaskWrite64 || code == kCdoWrite64) payload.remove_prefix(4);
   Op op{.kind = OpKind::Write, .code = code, .address = u32(payload, 0)};
-  if (code == kWrite || code == kWrite64) {
+  if (code == kCdoWrite || code == kCdoWrite64) {
     op.value = u32(payload, 4);
-  } else if (code == kMaskWrite || code == kMaskWrite64) {
+  } else if (code == kCdoMaskWrite || code == kCdoMaskWrite64) {
     op.mask = u32(payload, 4);
     op.value = u32(payload, 8);
-  } else if (code == kBlockWrite) {
+  } else if (code == kCdoBlockWrite) {
     op.kind = OpKind::BlockWrite;
     op.data = payload.substr(4);
   } else {
@@ -71,11 +71,11 @@ Result<size_t> read_plain(ByteView body, uint64_t size, std::vector<Op>& ops) {
       words = u32(body, at);
       at += 4;
     }
-    if (code == kEnd) break;
+    if (code == kCdoEnd) break;
     if (words < fixed_words(code) || !holds(body, at, 4 * words)) {
       return fail("the PDI is damaged: CDO command {:#x} at byte {} claims {} words", code, at, words);
     }
-    if (code != kNoop) ops.push_back(decode(code, body.substr(at, 4 * words)));
+    if (code != kCdoNoop) ops.push_back(decode(code, body.substr(at, 4 * words)));
     at += 4 * words;
   }
   return size;
@@ -91,12 +91,12 @@ Result<size_t> read_transformed(ByteView body, uint32_t command_bytes, std::vect
   for (size_t at = 0; at < commands.size();) {
     const auto code = static_cast<uint16_t>(0x100 | u8(commands, at));
     const uint64_t count = u32(commands, at + 4);
-    const uint64_t size = code == kBlockWrite ? 16 : 4 * fixed_words(code);
+    const uint64_t size = code == kCdoBlockWrite ? 16 : 4 * fixed_words(code);
     at += 8;
     if (size == 0 || !holds(commands, at, count * size)) return damaged();
     for (uint64_t i = 0; i < count; ++i, at += size) {
       ops.push_back(decode(code, commands.substr(at, size)));
-      if (code != kBlockWrite) continue;
+      if (code != kCdoBlockWrite) continue;
       const size_t offset = u32(commands, at + 8);
       const size_t length = size_t{4} * u16(commands, at + 12);
       if (offset < zone_used || !holds(zone, offset, length)) return damaged();
@@ -152,18 +152,18 @@ void CdoWriter::add(uint32_t code, ByteView payload) {
   body_ += payload;
 }
 
-void CdoWriter::write(uint32_t address, uint32_t value) { add(kWrite, pack_words({address, value})); }
+void CdoWriter::write(uint32_t address, uint32_t value) { add(kCdoWrite, pack_words({address, value})); }
 
 void CdoWriter::mask_write(uint32_t address, uint32_t mask, uint32_t value) {
-  add(kMaskWrite, pack_words({address, mask, value}));
+  add(kCdoMaskWrite, pack_words({address, mask, value}));
 }
 
 void CdoWriter::block_write(uint32_t address, ByteView data) {
   // Firmware copies the data by DMA, from a 16-byte boundary; a no-op pads up to one.
   const size_t lead = data.size() / 4 + 2 < 255 ? 12 : 16;
   const size_t gap = (16 - (kCdoHeaderBytes + body_.size() + lead) % 16) % 16;
-  if (gap != 0) add(kNoop, Bytes(gap - 4, '\0'));
-  add(kBlockWrite, pack_words({0, address}).append(data));
+  if (gap != 0) add(kCdoNoop, Bytes(gap - 4, '\0'));
+  add(kCdoBlockWrite, pack_words({0, address}).append(data));
 }
 
 Bytes CdoWriter::finish() const {

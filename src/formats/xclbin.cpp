@@ -9,7 +9,7 @@ namespace {
 
 constexpr ByteView kMagic{"xclbin2\0", 8};
 constexpr size_t kLengthAt = 304, kUuidAt = 416, kSectionCountAt = 448, kSectionsAt = 456, kSectionBytes = 40;
-constexpr uint32_t kPartitionHeaderBytes = 184, kPdiEntryBytes = 96, kGroupBytes = 96, kKernelId = 0x901;
+constexpr uint32_t kAiePartitionBytes = 184, kPdiEntryBytes = 96, kGroupBytes = 96, kKernelId = 0x901;
 
 enum SectionKind : uint8_t { kMetadata = 2, kMemories = 6, kConnectivity = 7, kIpLayout = 8, kAiePartition = 32 };
 
@@ -28,7 +28,7 @@ Result<Xclbin> parse_partition(ByteView section, ByteView uuid) {
 }
 
 Bytes partition_section(ByteView pdi, uint32_t columns, ByteView uuid) {
-  Bytes section(kPartitionHeaderBytes, '\0');
+  Bytes section(kAiePartitionBytes, '\0');
   const auto add = [&](ByteView data) {
     const uint32_t at = low_word(round_up(section.size(), 8));
     put(section, at, data);

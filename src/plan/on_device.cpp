@@ -1,7 +1,6 @@
 #include "plan/on_device.h"
 
 #include <cstdlib>
-#include <filesystem>
 
 #include "base/file.h"
 #include "base/process.h"
@@ -11,8 +10,8 @@
 namespace xdna {
 
 Result<pb::PlanResult> run_on_device(const pb::Plan& plan, const std::string& capture) {
-  const std::string runner = std::filesystem::path(own_executable()).replace_filename("xdna-trace-runner");
-  if (access(runner.c_str(), X_OK) != 0) {
+  const std::string runner = find_companion("xdna-trace-runner").value_or("");
+  if (runner.empty()) {
     return fail(
         "running on the NPU needs xdna-trace-runner, which is built only where XRT 2.21 or later is installed. "
         "Install libxrt-dev and build again, or use --offline");

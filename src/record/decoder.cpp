@@ -6,6 +6,9 @@
 namespace xdna {
 namespace {
 
+/// Far more than can be alive at once. Past these, what dead threads and contexts left behind is dropped.
+constexpr size_t kMaxThreads = 4096, kMaxQueues = 4096;
+
 template <typename T>
 T argument_of(const rec_ioctl& record) {
   return load<T>(bytes_of(record.argument));
@@ -44,6 +47,17 @@ void decode_values(const rec_values& record, pb::Event& event) {
     event.mutable_timeout()->set_reset(flags != 0 && values[0] != kNoHang);
   } else if (record.header.kind == REC_COMMAND_ERROR) {
     event.set_command_error(values[0]);
+  } else if (record.header.kind == REC_STATUS) {
+    event.mutable_status()->set_status(values[2] != 0 ? values[2] : values[0]);
+    event.mutable_status()->set_command(values[1]);
+  } else if (record.header.kind == REC_FAULT) {
+    event.clear_tid();
+    event.mutable_fault()->set_address(uint64_t{values[1]} << 32 | values[0]);
+    event.mutable_fault()->set_write(flags != 0);
+  } else if (record.header.kind == REC_POWER) {
+    event.mutable_power()->set_resume((flags & POWER_RESUME) != 0);
+    event.mutable_power()->set_returned((flags & POWER_RETURNED) != 0);
+    event.mutable_power()->set_result(static_cast<int32_t>(values[0]));
   } else if (values[0] != 0 || values[1] != 0) {
     event.mutable_lost()->set_events(values[0]);
     event.mutable_lost()->set_log_lines(values[1]);
@@ -59,8 +73,9 @@ ByteView Decoder::Thread::copy(rec_data_kind kind, uint32_t tag) const {
   return found != copies.end() && found->second.bytes.size() == found->second.total ? found->second.bytes : ByteView{};
 }
 
-uint32_t Decoder::intern(uint64_t time_ns, ByteView bytes) {
-  return bytes.empty() ? 0 : blobs_.intern(time_ns, bytes, sink_);
+uint32_t Decoder::intern(uint64_t time_ns, uint32_t client, ByteView bytes) {
+  const auto owner = owners_.find(client);
+  return bytes.empty() ? 0 : blobs_.intern(time_ns, bytes, sink_, owner != owners_.end() ? owner->second : ~client);
 }
 
 uint32_t Decoder::expect_late_stream(const pb::LateStream& stream) {
@@ -71,13 +86,22 @@ uint32_t Decoder::expect_late_stream(const pb::LateStream& stream) {
 
 void Decoder::decode(ByteView record) {
   const auto header = load<rec_header>(record);
+  if (threads_.size() > kMaxThreads) threads_.clear();
   pb::Event event;
   event.set_tid(header.tid);
   switch (header.kind) {
     case REC_DATA: return add_data(load<rec_data>(record), slice(record, sizeof(rec_data)));
     case REC_CALL: decode_call(load<rec_ioctl>(record), *event.mutable_call()); break;
     case REC_RETURN: decode_return(load<rec_ioctl>(record), *event.mutable_returned()); break;
-    case REC_CLOSE: event.set_client_closed(header.client); break;
+    case REC_CLOSE:
+      event.set_client_closed(header.client);
+      owners_.erase(header.client);
+      break;
+    case REC_CRASH:
+      event.mutable_crash()->set_client(header.client);
+      event.mutable_crash()->set_signal(header.flags);
+      break;
+    case REC_DRIVER: event.set_driver(static_cast<pb::DriverChange>(header.flags)); break;
     case REC_MARKER:
       if (!decode_marker(load<rec_marker>(record), event)) return;
       break;
@@ -88,6 +112,8 @@ void Decoder::decode(ByteView record) {
       opened.set_pid(header.pid);
       opened.set_name(Bytes(until_nul(bytes_of(client.comm))));
       opened.set_minor(client.minor);
+      opened.set_uid(owners_[header.client] = client.uid);
+      if (client.inner_pid != header.pid) opened.set_inner_pid(client.inner_pid);
       break;
     }
     case REC_MAP: {
@@ -107,6 +133,9 @@ void Decoder::decode(ByteView record) {
     case REC_INTERRUPT:
     case REC_TIMEOUT:
     case REC_COMMAND_ERROR:
+    case REC_STATUS:
+    case REC_FAULT:
+    case REC_POWER:
     case REC_TICK: decode_values(load<rec_values>(record), event); break;
     default: return;
   }
@@ -122,10 +151,11 @@ void Decoder::add_data(const rec_data& piece, ByteView bytes) {
   if (auto expected = late_streams_.extract(piece.tag)) {
     pb::Event event;
     *event.mutable_late_stream() = expected.mapped();
-    event.mutable_late_stream()->set_blob(intern(piece.header.time_ns, copy.bytes));
+    event.mutable_late_stream()->set_blob(intern(piece.header.time_ns, expected.mapped().client(), copy.bytes));
     event.mutable_late_stream()->set_in_wait(true);
     sink_.add(piece.header.time_ns, event);
   }
+  thread.copies.erase({piece.header.flags, piece.tag});
 }
 
 void Decoder::decode_call(const rec_ioctl& record, pb::Call& call) {
@@ -147,14 +177,14 @@ void Decoder::decode_call(const rec_ioctl& record, pb::Call& call) {
       call.set_handle(exec.hwctx);
       call.mutable_submit()->set_type(exec.type);
       call.mutable_submit()->set_command_buffer(low_word(exec.cmd_handles));
-      return decode_submit(thread, record.header.time_ns, *call.mutable_submit());
+      return decode_submit(thread, record.header, *call.mutable_submit());
     }
     case XDNA_IOCTL_CONFIG_HWCTX:
       for (const auto& [key, copy] : thread.copies) {
-        if (key.first != DATA_PDI) continue;
+        if (key.first != DATA_PDI || key.second >= REC_MAX_COMMANDS) continue;
         call.mutable_pdi_blobs()->Resize(static_cast<int>(key.second), 0);
         const ByteView image = thread.copy(DATA_PDI, key.second);
-        call.add_pdi_blobs(intern(record.header.time_ns, image));
+        call.add_pdi_blobs(intern(record.header.time_ns, record.header.client, image));
         while (call.pdi_hashes_size() < call.pdi_blobs_size()) call.add_pdi_hashes();
         if (const auto design = parse_pdi(image))
           call.set_pdi_hashes(static_cast<int>(key.second), Bytes(bytes_of(hash_of(design->image))));
@@ -167,7 +197,7 @@ void Decoder::decode_call(const rec_ioctl& record, pb::Call& call) {
   }
 }
 
-void Decoder::decode_submit(const Thread& thread, uint64_t time_ns, pb::Submit& submit) {
+void Decoder::decode_submit(const Thread& thread, const rec_header& header, pb::Submit& submit) {
   const ByteView handles = thread.copy(DATA_HANDLES);
   for (size_t at = 0; at < handles.size(); at += 4) submit.add_argument_buffers(u32(handles, at));
   const ByteView chain = thread.copy(DATA_PACKET, REC_CHAIN_TAG);
@@ -176,7 +206,7 @@ void Decoder::decode_submit(const Thread& thread, uint64_t time_ns, pb::Submit& 
   for (uint32_t i = 0; i < count; ++i) {
     pb::Command& command = *submit.add_commands();
     command.set_packet(Bytes(thread.copy(DATA_PACKET, i)));
-    command.set_stream_blob(intern(time_ns, thread.copy(DATA_STREAM, i)));
+    command.set_stream_blob(intern(header.time_ns, header.client, thread.copy(DATA_STREAM, i)));
   }
 }
 
@@ -243,23 +273,30 @@ void Decoder::decode_return(const rec_ioctl& record, pb::Return& returned) {
   }
 }
 
+uint32_t Decoder::queue_of(const rec_marker& record) {
+  const auto [entry, added] = queues_.try_emplace({record.queue, Bytes(until_nul(bytes_of(record.name)))});
+  entry->second.used_ns = record.header.time_ns;
+  if (!added) return entry->second.id;
+  entry->second.id = ++last_queue_;
+  pb::Event named;
+  named.mutable_queue_named()->set_queue(last_queue_);
+  named.mutable_queue_named()->set_name(entry->first.second);
+  sink_.add(record.header.time_ns, named);
+  if (queues_.size() > kMaxQueues)
+    queues_.erase(std::ranges::min_element(queues_, {}, [](const auto& queue) { return queue.second.used_ns; }));
+  return last_queue_;
+}
+
 bool Decoder::decode_marker(const rec_marker& record, pb::Event& event) {
-  const auto [entry, added] =
-      queues_.try_emplace({record.queue, Bytes(until_nul(bytes_of(record.name)))}, queues_.size() + 1);
-  if (added) {
-    pb::Event named;
-    named.mutable_queue_named()->set_queue(entry->second);
-    named.mutable_queue_named()->set_name(entry->first.second);
-    sink_.add(record.header.time_ns, named);
-  }
+  const uint32_t queue = queue_of(record);
   const std::string_view what = until_nul(bytes_of(record.what));
   // This one fires inside the ioctl, in followed processes and others alike; the return carries it.
-  if (what == "job pushed") threads_[record.header.tid].pushed_to = entry->second;
+  if (what == "job pushed") threads_[record.header.tid].pushed_to = queue;
   const pb::Marker::Stage stage = stage_of(what);
   if (stage == pb::Marker::UNKNOWN) return false;
   pb::Marker& marker = *event.mutable_marker();
   marker.set_stage(stage);
-  marker.set_queue(entry->second);
+  marker.set_queue(queue);
   marker.set_seq(record.seq);
   if (stage == pb::Marker::ENDED) marker.set_state(record.packet_header & 15);
   return true;

@@ -1,8 +1,10 @@
 #include "record/identity.h"
 
+#include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <pwd.h>
+#include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -71,13 +73,64 @@ std::optional<uint64_t> number_in_environment(const char* name) {
   return text != nullptr ? parse_number(text) : std::nullopt;
 }
 
+/// Root's, unless we are root through sudo.
+std::pair<uid_t, gid_t> invoking_ids() {
+  const uid_t uid = geteuid() == 0 ? low_word(number_in_environment("SUDO_UID").value_or(0)) : 0;
+  return {uid, low_word(number_in_environment("SUDO_GID").value_or(uid))};
+}
+
+std::vector<std::string> under_sudo(std::vector<std::string> command) {
+  command.insert(command.begin(), {"sudo", "-p", "xdna-trace needs root to load its probes. Password for %p: ", "--"});
+  return command;
+}
+
 }  // namespace
 
+bool privileged() {
+  const uint64_t ambient = parse_number(status_field(getpid(), "CapAmb"), 16).value_or(0);
+  const auto has = [&](int capability) { return (ambient >> capability & 1) != 0; };
+  return geteuid() == 0 || has(CAP_SYS_ADMIN) || (has(CAP_BPF) && has(CAP_PERFMON));
+}
+
+Result<> run_with_sudo(std::vector<std::string> command) {
+  const Result<pid_t> pid = spawn(under_sudo(std::move(command)), detach_input);
+  if (pid && wait_for(*pid) == 0) return {};
+  return fail("the eBPF probes need root, and sudo {}. Run this from an account that may use sudo, or as root",
+              pid ? "did not grant it" : "is not installed");
+}
+
+tl::unexpected<Error> restart_with_sudo() {
+  if (const auto granted = run_with_sudo({"true"}); !granted) return tl::unexpected(granted.error());
+  const Bytes line = read_file("/proc/self/cmdline", 64 * kMiB).value_or("");
+  std::vector<std::string> command;
+  for (const std::string_view word : split(line, {"\0", 1})) command.emplace_back(word);
+  command.at(0) = own_executable();
+  return execute(under_sudo(std::move(command)));
+}
+
+Result<Fd> create_as_invoking_user(const std::string& path) {
+  const auto [uid, gid] = invoking_ids();
+  if (uid != 0) {
+    const passwd* user = getpwuid(uid);
+    if ((user != nullptr ? initgroups(user->pw_name, gid) : setgroups(0, nullptr)) != 0)
+      return fail_errno("cannot take the invoking user's groups");
+    setfsgid(gid);
+    setfsuid(uid);
+  }
+  Result<Fd> file = open_output(path, 0600);
+  if (struct stat info{}; file && fstat(file->get(), &info) == 0 && S_ISREG(info.st_mode)) fchmod(file->get(), 0600);
+  if (uid != 0) {
+    setfsuid(0);
+    setfsgid(0);
+    setgroups(0, nullptr);
+  }
+  return file;
+}
+
 Result<std::vector<std::string>> become_invoking_user() {
-  const uid_t uid = low_word(number_in_environment("SUDO_UID").value_or(0));
-  const gid_t gid = low_word(number_in_environment("SUDO_GID").value_or(uid));
+  const auto [uid, gid] = invoking_ids();
   std::vector<std::string> missing;
-  if (geteuid() != 0 || uid == 0) return missing;
+  if (uid == 0) return missing;
 
   const pid_t sudo = outermost_sudo();
   const pid_t invoker = sudo != 0 ? parent_of(sudo) : 0;

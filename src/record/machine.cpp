@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -14,15 +15,25 @@ std::string device_folder(uint32_t minor) { return fmt::format("/sys/class/accel
 
 bool exists(const char* path) { return access(path, F_OK) == 0; }
 
+std::string driver_of(uint32_t minor) {
+  std::error_code absent;
+  return std::filesystem::read_symlink(device_folder(minor) + "driver", absent).filename();
+}
+
 }  // namespace
+
+uint64_t foreign_minors() {
+  uint64_t minors = 0;
+  for (uint32_t minor = 0; minor < 64; ++minor) {
+    if (const std::string driver = driver_of(minor); !driver.empty() && driver != "amdxdna") minors |= 1ULL << minor;
+  }
+  return minors;
+}
 
 Result<std::vector<uint32_t>> npu_minors() {
   std::vector<uint32_t> minors;
   for (uint32_t minor = 0; minor < 64; ++minor) {
-    std::error_code absent;
-    if (std::filesystem::read_symlink(device_folder(minor) + "driver", absent).filename() == "amdxdna") {
-      minors.push_back(minor);
-    }
+    if (driver_of(minor) == "amdxdna") minors.push_back(minor);
   }
   if (!minors.empty()) return minors;
   if (exists("/sys/module/amdxdna")) {
@@ -33,19 +44,25 @@ Result<std::vector<uint32_t>> npu_minors() {
       "or try scripts/demo, which needs no NPU");
 }
 
-pb::Machine describe_machine(uint32_t minor) {
-  pb::Machine machine;
+pb::Header describe_machine(uint32_t minor) {
+  pb::Header header;
+  header.set_tool_version(XDNA_VERSION);
+  header.set_monotonic_ns(now_ns(CLOCK_MONOTONIC));
+  header.set_boottime_ns(now_ns());
+  header.set_realtime_ns(now_ns(CLOCK_REALTIME));
+  pb::Machine& machine = *header.mutable_machine();
   if (utsname system{}; uname(&system) == 0) machine.set_kernel(system.release);
   machine.set_device(read_attribute(device_folder(minor) + "vbnv"));
   machine.set_firmware(read_attribute(device_folder(minor) + "fw_version"));
   machine.set_virtual_npu(read_attribute("/sys/class/dmi/id/product_name") == "xdna-trace-lab");
   machine.set_module_btf(exists("/sys/kernel/btf/amdxdna"));
-  if (const auto ms = parse_number(read_attribute("/sys/module/amdxdna/parameters/tdr_timeout_ms"))) {
-    machine.set_timeout_ms(low_word(*ms));
-  } else if (const auto seconds = parse_number(read_attribute("/sys/module/amdxdna/parameters/timeout_in_sec"))) {
-    machine.set_timeout_ms(low_word(*seconds * 1000));
+  for (const auto& [name, unit_ms] : {std::pair("timeout_in_sec", 1000U), std::pair("tdr_timeout_ms", 1U)}) {
+    const auto value = parse_number(read_attribute(fmt::format("/sys/module/amdxdna/parameters/{}", name)));
+    if (!value) continue;
+    machine.set_timeout_ms(low_word(*value * unit_ms));
+    machine.set_timeout_parameter(name);
   }
-  return machine;
+  return header;
 }
 
 }  // namespace xdna

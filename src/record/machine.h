@@ -10,7 +10,10 @@ namespace xdna {
 /// The minor numbers of the accel nodes that amdxdna drives. Fails if there are none.
 Result<std::vector<uint32_t>> npu_minors();
 
-/// Read from sysfs alone, so that the device is not woken.
-pb::Machine describe_machine(uint32_t minor);
+/// A bit for each accel node that another driver drives.
+uint64_t foreign_minors();
+
+/// A capture's header, with the clocks and the machine. Read from sysfs alone, so that the device is not woken.
+pb::Header describe_machine(uint32_t minor);
 
 }  // namespace xdna

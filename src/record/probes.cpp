@@ -2,25 +2,22 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <malloc.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <random>
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "probes.skel.h"
+#include "record/machine.h"
 
 namespace xdna {
 namespace {
 
-struct SkeletonDeleter {
-  void operator()(probes_bpf* skeleton) const { probes_bpf__destroy(skeleton); }
-};
-struct LinkDeleter {
-  void operator()(bpf_link* link) const { bpf_link__destroy(link); }
-};
-struct RingDeleter {
-  void operator()(ring_buffer* ring) const { ring_buffer__free(ring); }
-};
+constexpr uint64_t kReleaseAfterNs = 500 * kMillisecond;
 
 int print_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
   return level != LIBBPF_DEBUG ? vfprintf(stderr, format, arguments) : 0;
@@ -42,116 +39,157 @@ tl::unexpected<Error> explain_failure(std::string_view what, int code) {
   return fail("cannot {}: {}. Run again with --verbose for libbpf's account, and report it", what, errno_text(code));
 }
 
+/// Differs from one load of the module to the next; 0 while it is not loaded.
+uint64_t module_instance() {
+  struct stat folder{};
+  return stat("/sys/module/amdxdna", &folder) == 0 ? folder.st_ino : 0;
+}
+
 }  // namespace
 
-struct Probes::Loaded {
-  std::unique_ptr<probes_bpf, SkeletonDeleter> skeleton;
-  std::unique_ptr<ring_buffer, RingDeleter> ring;
-  std::vector<std::unique_ptr<bpf_link, LinkDeleter>> links;
-  std::vector<int> programs;
-  std::vector<std::string> names;
-  std::function<void(ByteView)> on_record;
+void Probes::Deleter::operator()(probes_bpf* skeleton) const { probes_bpf__destroy(skeleton); }
+void Probes::Deleter::operator()(bpf_link* link) const { bpf_link__destroy(link); }
+void Probes::Deleter::operator()(ring_buffer* ring) const { ring_buffer__free(ring); }
 
-  Result<> load(const ProbeOptions& options, bool trampolines) {
-    skeleton.reset(probes_bpf__open());
-    if (!skeleton) return explain_failure("open the probes", errno);
-    for (const uint32_t minor : options.minors)
-      skeleton->rodata->npu_minors = skeleton->rodata->npu_minors | 1ULL << minor;
-    skeleton->rodata->root_pid = options.root_pid;
-    skeleton->rodata->stream_mode = options.streams;
-    skeleton->rodata->keep_buffers = options.keep_buffers;
-    std::random_device random;
-    skeleton->rodata->queue_salt = uint64_t{random()} << 32 | random() | 1;
-    const auto& all = skeleton->progs;
-    for (bpf_program* program : {all.fentry_ioctl, all.fentry_ioctl_twin, all.fexit_ioctl, all.fexit_ioctl_twin})
-      bpf_program__set_autoload(program, trampolines);
-    for (bpf_program* program : {all.kprobe_ioctl, all.kretprobe_ioctl})
-      bpf_program__set_autoload(program, !trampolines);
-    if (const int error = probes_bpf__load(skeleton.get()); error != 0)
-      return explain_failure("load the probes", -error);
+Result<> Probes::load(const SourceOptions& options, bool trampolines) {
+  skeleton_.reset(probes_bpf__open());
+  if (!skeleton_) return explain_failure("open the probes", errno);
+  auto& settings = *skeleton_->rodata;
+  settings.foreign_minors = foreign_minors();
+  settings.root_pid = options.root_pid;
+  settings.stream_mode = options.streams;
+  settings.keep_buffers = options.keep_buffers;
+  std::random_device random;
+  settings.queue_salt = uint64_t{random()} << 32 | random() | 1;
+  const auto& all = skeleton_->progs;
+  for (bpf_program* program : {all.fentry_ioctl, all.fentry_ioctl_twin, all.fexit_ioctl, all.fexit_ioctl_twin})
+    bpf_program__set_autoload(program, trampolines);
+  for (bpf_program* program : {all.kprobe_ioctl, all.kretprobe_ioctl}) bpf_program__set_autoload(program, !trampolines);
+  if (const int error = probes_bpf__load(skeleton_.get()); error != 0)
+    return explain_failure("load the probes", -error);
 
-    bpf_test_run_opts run{};
-    run.sz = sizeof run;
-    if (bpf_prog_test_run_opts(bpf_program__fd(all.calibrate), &run) != 0) return explain_failure("run a probe", errno);
-    TRY(attach(trampolines ? all.fexit_ioctl : all.kretprobe_ioctl));
-    return attach(trampolines ? all.fentry_ioctl : all.kprobe_ioctl);
+  bpf_test_run_opts run{};
+  run.sz = sizeof run;
+  if (bpf_prog_test_run_opts(bpf_program__fd(all.calibrate), &run) != 0) return explain_failure("run a probe", errno);
+  TRY(attach(trampolines ? all.fexit_ioctl : all.kretprobe_ioctl, links_));
+  return attach(trampolines ? all.fentry_ioctl : all.kprobe_ioctl, links_);
+}
+
+Result<> Probes::attach(bpf_program* program, std::vector<Link>& links) {
+  const std::string name = bpf_program__section_name(program);
+  bpf_program* twin =
+      bpf_object__find_program_by_name(skeleton_->obj, (std::string(bpf_program__name(program)) + "_twin").c_str());
+  // The twin must run second. A tracepoint runs its programs in the order of attaching, and a trampoline in reverse.
+  const bool twin_first = bpf_program__type(program) == BPF_PROG_TYPE_TRACING;
+  for (bpf_program* next : {twin_first ? twin : program, twin_first ? program : twin}) {
+    if (next == nullptr) continue;
+    bpf_link* link = bpf_program__attach(next);
+    if (link == nullptr) return explain_failure("attach " + name, errno);
+    links.emplace_back(link);
   }
+  if (std::ranges::find(names_, name) != names_.end()) return {};
+  // The exit probe sees every process on the machine, and a miss there costs no more than a crash's signal.
+  if (program != skeleton_->progs.trace_exit) programs_.push_back(bpf_program__fd(program));
+  names_.push_back(name);
+  return {};
+}
 
-  Result<> attach(bpf_program* program) {
-    const std::string name = bpf_program__section_name(program);
-    bpf_program* twin =
-        bpf_object__find_program_by_name(skeleton->obj, (std::string(bpf_program__name(program)) + "_twin").c_str());
-    // The twin must run second. A tracepoint runs its programs in the order of attaching, and a trampoline in reverse.
-    const bool twin_first = bpf_program__type(program) == BPF_PROG_TYPE_TRACING;
-    for (bpf_program* next : {twin_first ? twin : program, twin_first ? program : twin}) {
-      if (next == nullptr) continue;
-      bpf_link* link = bpf_program__attach(next);
-      if (link == nullptr) return explain_failure("attach " + name, errno);
-      links.emplace_back(link);
-    }
-    programs.push_back(bpf_program__fd(program));
-    names.push_back(name);
-    return {};
-  }
-};
+Result<> Probes::attach_to_driver() {
+  const auto& all = skeleton_->progs;
+  // Ends before beginnings: a job whose start is seen must have its end seen.
+  std::ignore = attach(all.trace_worker, driver_links_);
+  for (bpf_program* required :
+       {all.trace_interrupt, all.trace_response, all.trace_request, all.trace_job, all.trace_debug_point})
+    TRY(attach(required, driver_links_));
+  std::ignore = attach(all.trace_job_queue, driver_links_);
+  return {};
+}
 
-Result<Probes> Probes::attach(const ProbeOptions& options, std::function<void(ByteView)> on_record) {
+Result<std::unique_ptr<Probes>> Probes::attach(const SourceOptions& options) {
   libbpf_set_print(options.verbose ? print_libbpf : nullptr);
-  auto loaded = std::make_unique<Loaded>();
-  if (options.force_kprobes || !loaded->load(options, true)) {
-    loaded = std::make_unique<Loaded>();
-    TRY(loaded->load(options, false));
+  auto probes = std::make_unique<Probes>();
+  if (options.force_kprobes || !probes->load(options, true)) {
+    probes = std::make_unique<Probes>();
+    TRY(probes->load(options, false));
   }
-  const auto& all = loaded->skeleton->progs;
-  for (bpf_program* required : {all.kprobe_mmap, all.kprobe_release, all.trace_job, all.trace_debug_point,
-                                all.trace_request, all.trace_response, all.trace_interrupt}) {
-    TRY(loaded->attach(required));
+  const auto& all = probes->skeleton_->progs;
+  std::vector<Link>& links = probes->links_;
+  for (bpf_program* required : {all.kprobe_mmap, all.kprobe_release}) TRY(probes->attach(required, links));
+  TRY(probes->attach_to_driver());
+  // Only some kernels and generations of the driver have these. The capture lists those that attached.
+  for (bpf_program* optional : {all.kprobe_command_error, all.kprobe_remove, all.trace_fault, all.trace_exit})
+    std::ignore = probes->attach(optional, links);
+  // The second of each pair means nothing without the first.
+  for (const auto& [first, second] :
+       {std::pair(all.kretprobe_timeout, all.kprobe_timeout), std::pair(all.kretprobe_suspend, all.kprobe_suspend),
+        std::pair(all.kretprobe_resume, all.kprobe_resume),
+        std::pair(all.kprobe_response, all.kprobe_chain_response)}) {
+    if (probes->attach(first, links)) std::ignore = probes->attach(second, links);
   }
-  // Only some generations of the driver have these. The capture lists those that attached.
-  for (bpf_program* optional : {all.trace_job_queue, all.trace_worker, all.kprobe_command_error}) {
-    std::ignore = loaded->attach(optional);
-  }
-  if (loaded->attach(all.kretprobe_timeout)) std::ignore = loaded->attach(all.kprobe_timeout);
+  probes->thread_reader_.reset(bpf_program__attach(all.read_thread));
 
-  loaded->on_record = std::move(on_record);
   const auto deliver = [](void* context, void* data, size_t size) {
     const ByteView record(static_cast<const char*>(data), size);
     // A record may not fill the room reserved for it, and the rest is not ours to pass on.
-    static_cast<Loaded*>(context)->on_record(record.substr(0, load<rec_header>(record).size));
+    (*static_cast<Probes*>(context)->on_record_)(record.substr(0, xdna::load<rec_header>(record).size));
     return 0;
   };
-  loaded->ring.reset(ring_buffer__new(bpf_map__fd(loaded->skeleton->maps.ring), deliver, loaded.get(), nullptr));
-  if (!loaded->ring) return explain_failure("map the event ring", errno);
-  loaded->skeleton->bss->rescued_events = 0;  // a twin that was attached first has been running alone
-  return Probes(std::move(loaded));
+  probes->ring_.reset(ring_buffer__new(bpf_map__fd(probes->skeleton_->maps.ring), deliver, probes.get(), nullptr));
+  if (!probes->ring_) return explain_failure("map the event ring", errno);
+  probes->skeleton_->bss->rescued_events = 0;  // a twin that was attached first has been running alone
+  if (options.release_idle_driver) probes->module_ = module_instance();
+  probes->used_ns_ = now_ns();
+  malloc_trim(0);  // the kernel's BTF
+  return probes;
 }
 
-Probes::Probes(std::unique_ptr<Loaded> loaded) : loaded_(std::move(loaded)) {}
-Probes::Probes(Probes&&) noexcept = default;
-Probes::~Probes() = default;
+int Probes::wake_fd() const { return ring_buffer__epoll_fd(ring_.get()); }
 
-const std::vector<std::string>& Probes::attached() const { return loaded_->names; }
+std::optional<rec_driver_change> Probes::follow_driver() {
+  // Every open file of the device holds a reference. A driver that is built in has no count, and stays.
+  const bool used =
+      parse_number(read_attribute("/sys/module/amdxdna/refcnt")).value_or(UINT64_MAX) > driver_links_.size();
+  if (used) used_ns_ = now_ns();
+  if (used && driver_links_.empty() && attach_to_driver()) return DRIVER_WATCHED;
+  if (driver_links_.empty() || elapsed(used_ns_, now_ns()) < kReleaseAfterNs) return std::nullopt;
+  return DRIVER_UNWATCHED;
+}
 
-int Probes::wake_fd() const { return ring_buffer__epoll_fd(loaded_->ring.get()); }
-
-void Probes::drain() { ring_buffer__consume(loaded_->ring.get()); }
+bool Probes::drain(const OnRecord& on_record, bool then_sleep) {
+  const bool same_driver = !module_ || module_ == module_instance();
+  const auto change = module_ && same_driver ? follow_driver() : std::nullopt;
+  const uint64_t changed_ns = now_ns();
+  if (change == DRIVER_UNWATCHED) driver_links_.clear();
+  skeleton_->bss->wake_at_once = then_sleep || driver_links_.empty();
+  on_record_ = &on_record;
+  ring_buffer__consume(ring_.get());
+  if (change) on_record(make_record(REC_DRIVER, changed_ns, {}, *change));
+  if (!same_driver) on_record(make_record(REC_DRIVER, changed_ns, {}, DRIVER_REMOVED));
+  return same_driver;
+}
 
 uint64_t Probes::lost() const {
   // The kernel counts each time that it skips a program; the program's twin makes up for nearly all of those.
   uint64_t skipped = 0;
-  for (const int program : loaded_->programs) {
+  for (const int program : programs_) {
     bpf_prog_info info{};
     uint32_t size = sizeof info;
     if (bpf_obj_get_info_by_fd(program, &info, &size) == 0) skipped += info.recursion_misses;
   }
-  const auto& counters = *loaded_->skeleton->bss;
+  const auto& counters = *skeleton_->bss;
   return counters.lost_events + skipped - std::min<uint64_t>(skipped, counters.rescued_events);
 }
 
 void Probes::want(const rec_wanted& request) {
   const std::array<uint64_t, 2> key{request.client, request.slot};
-  bpf_map_update_elem(bpf_map__fd(loaded_->skeleton->maps.wanted), key.data(), &request, BPF_ANY);
-  loaded_->skeleton->bss->any_wanted = true;
+  bpf_map_update_elem(bpf_map__fd(skeleton_->maps.wanted), key.data(), &request, BPF_ANY);
+  skeleton_->bss->any_wanted = true;
+}
+
+Bytes Probes::read_thread(uint32_t tid) {
+  skeleton_->bss->wanted_tid = tid;
+  const Fd output(thread_reader_ ? bpf_iter_create(bpf_link__fd(thread_reader_.get())) : -1);
+  return read_up_to(output.get(), 16 * kKiB).value_or("");
 }
 
 }  // namespace xdna

@@ -1,44 +1,56 @@
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <vector>
+#include <optional>
 
-#include "base/bytes.h"
 #include "base/result.h"
-#include "records.h"
+#include "record/source.h"
+
+struct probes_bpf;   // NOLINT(readability-identifier-naming)
+struct bpf_program;  // NOLINT(readability-identifier-naming)
+struct bpf_link;     // NOLINT(readability-identifier-naming)
+struct ring_buffer;  // NOLINT(readability-identifier-naming)
 
 namespace xdna {
 
-struct ProbeOptions {
-  std::vector<uint32_t> minors;
-  uint32_t root_pid = 0;
-  rec_streams streams = STREAMS_SAMPLE;
-  /// Use kprobes for the ioctl boundary even where trampolines work.
-  bool force_kprobes = false;
-  bool keep_buffers = false, verbose = false;
-};
-
 /// The loaded and attached eBPF programs.
-class Probes {
+class Probes : public Source {
  public:
-  /// `on_record` is called from `drain`.
-  static Result<Probes> attach(const ProbeOptions& options, std::function<void(ByteView)> on_record);
-  Probes(Probes&&) noexcept;
-  ~Probes();
+  static Result<std::unique_ptr<Probes>> attach(const SourceOptions& options);
 
-  [[nodiscard]] const std::vector<std::string>& attached() const;
-  /// Readable when the ring has a backlog.
-  [[nodiscard]] int wake_fd() const;
-  void drain();
-  /// Events that did not fit in the ring, or whose probe could not run, since the start.
-  [[nodiscard]] uint64_t lost() const;
-  void want(const rec_wanted& request);
+  [[nodiscard]] const std::vector<std::string>& attached() const { return names_; }
+
+  [[nodiscard]] int wake_fd() const override;
+  bool drain(const OnRecord& on_record, bool then_sleep) override;
+  [[nodiscard]] uint64_t lost() const override;
+  void want(const rec_wanted& request) override;
+  Bytes read_thread(uint32_t tid) override;
 
  private:
-  struct Loaded;
-  explicit Probes(std::unique_ptr<Loaded> loaded);
-  std::unique_ptr<Loaded> loaded_;
+  struct Deleter {
+    void operator()(probes_bpf* skeleton) const;
+    void operator()(bpf_link* link) const;
+    void operator()(ring_buffer* ring) const;
+  };
+  using Link = std::unique_ptr<bpf_link, Deleter>;
+
+  Result<> load(const SourceOptions& options, bool trampolines);
+  Result<> attach(bpf_program* program, std::vector<Link>& links);
+  Result<> attach_to_driver();
+  /// Releases the driver's tracepoints, or attaches to them again. Says which, if either.
+  std::optional<rec_driver_change> follow_driver();
+
+  std::unique_ptr<probes_bpf, Deleter> skeleton_;
+  std::unique_ptr<ring_buffer, Deleter> ring_;
+  /// Each of `driver_links_` holds a reference to the module.
+  std::vector<Link> links_, driver_links_;
+  Link thread_reader_;
+  std::vector<int> programs_;
+  std::vector<std::string> names_;
+  const OnRecord* on_record_ = nullptr;
+  /// Only where the driver may be unloaded under us.
+  std::optional<uint64_t> module_;
+  uint64_t used_ns_ = 0;
 };
 
 }  // namespace xdna

@@ -5,11 +5,14 @@
 #include <xf86drm.h>
 
 #include <array>
+#include <memory>
 
+#include "array/registers.h"
 #include "base/clock.h"
-#include "base/fd.h"
+#include "base/file.h"
 #include "formats/array_status.h"
 #include "formats/ioctl.h"
+#include "record/identity.h"
 
 namespace xdna {
 namespace {
@@ -53,14 +56,60 @@ void read_array_status(const Fd& device, pb::QueryAnswered& answer) {
   answer.set_array_columns(status.cols_filled);
 }
 
+/// AMD's DKMS driver advertises a feature by its minor version. The kernel's own counts its versions apart.
+bool advertises(const Fd& device, int minor_version) {
+  const std::unique_ptr<drmVersion, decltype(&drmFreeVersion)> version(drmGetVersion(device.get()), drmFreeVersion);
+  return version && version->version_major == 0 && version->version_minor >= minor_version &&
+         read_attribute("/sys/module/amdxdna/taint").find('O') != std::string::npos;
+}
+constexpr int kCoredumpVersion = 11, kTileReadVersion = 13;
+
+/// Reads each DMA channel's status register into the layout of the firmware's dump. False if it cannot.
+bool read_tiles(const Fd& device, std::pair<uint32_t, uint32_t> context, pb::QueryAnswered& answer) {
+  Bytes dump(size_t{kColumns} * kStatusColumnBytes, '\0');
+  for (uint8_t column = 0; column < kColumns; ++column) {
+    for (uint8_t row = 0; row < kRows; ++row) {
+      for (uint8_t i = 0; i < 2 * layout_of({column, row}).channels; ++i) {
+        const ChannelId channel{{column, row}, static_cast<Direction>(i % 2), static_cast<uint8_t>(i / 2)};
+        xdna_tile_access access{context.first, context.second, column, row, offset_of(status_register(channel)), 4, 0};
+        xdna_get_array request{XDNA_ARRAY_TILE_READ, sizeof access, 1, 0, address_of(&access)};
+        // The first column that the context does not have ends the dump.
+        if (command(device, XDNA_IOCTL_GET_ARRAY, request) != 0) return column != 0 && row == 0 && i == 0;
+        store<uint32_t>(dump, status_offset(channel), low_word(access.pid));  // the answer overwrites the request
+      }
+    }
+    answer.set_array_result(0);
+    answer.set_array_status(dump);
+    answer.set_array_columns((2U << column) - 1);
+    answer.mutable_array_context()->set_pid(context.first);
+    answer.mutable_array_context()->set_handle(context.second);
+  }
+  return true;
+}
+
+void save_coredump(const Fd& device, std::pair<uint32_t, uint32_t> context, const std::string& path) {
+  Bytes dump(size_t{kColumns} * kRows * kMiB, '\0');
+  store<xdna_tile_access>(dump, 0, {context.first, context.second, 0, 0, 0, 0, 0});
+  xdna_get_array request{XDNA_ARRAY_COREDUMP, low_word(dump.size()), 1, 0, address_of(dump.data())};
+  if (command(device, XDNA_IOCTL_GET_ARRAY, request) != 0) return;
+  if (const auto file = create_as_invoking_user(path)) std::ignore = write_all(file->get(), dump);
+}
+
 }  // namespace
 
-pb::QueryAnswered query_device(uint32_t minor, bool array_status) {
+pb::QueryAnswered query_device(const QueryRequest& request) {
   const uint64_t start_ns = now_ns();
   pb::QueryAnswered answer;
-  if (const Fd device{open(fmt::format("/dev/accel/accel{}", minor).c_str(), O_RDWR | O_CLOEXEC)}) {
+  if (const Fd device{open(fmt::format("/dev/accel/accel{}", request.minor).c_str(), O_RDWR | O_CLOEXEC)}) {
     list_contexts(device, answer);
-    if (array_status) read_array_status(device, answer);
+    if (request.array_status &&
+        !(request.context && advertises(device, kTileReadVersion) && read_tiles(device, *request.context, answer))) {
+      answer.clear_array_context();
+      answer.clear_array_status();
+      read_array_status(device, answer);
+    }
+    if (request.context && !request.coredump.empty() && advertises(device, kCoredumpVersion))
+      save_coredump(device, *request.context, request.coredump);
   } else {
     answer.set_result(-errno);
   }

@@ -1,36 +1,25 @@
 #include "record/recorder.h"
 
-#include <sys/uio.h>
-
+#include "base/process.h"
 #include "formats/ioctl.h"
 #include "formats/txn.h"
 #include "timeline/stalls.h"
 
 namespace xdna {
-namespace {
 
-Bytes read_process(uint32_t pid, uint64_t address, size_t size) {
-  Bytes bytes(size, '\0');
-  const iovec local{bytes.data(), size};
-  const iovec remote{reinterpret_cast<void*>(address), size};  // NOLINT(performance-no-int-to-ptr)
-  const bool whole = process_vm_readv(static_cast<pid_t>(pid), &local, 1, &remote, 1, 0) == static_cast<ssize_t>(size);
-  return whole ? bytes : Bytes{};
-}
-
-}  // namespace
-
-Recorder::Recorder(CollectorLink link, Fd file, const pb::Header& header, bool keep_buffers)
+Recorder::Recorder(CollectorLink link, EventSink& sink, const pb::Header& header, bool keep_buffers)
     : link_(std::move(link)),
-      writer_(std::move(file), header),
-      builder_(header, timeline_),
-      decoder_(*this, blobs_, header.boottime_ns() - header.monotonic_ns()),
+      sink_(sink),
+      header_(header),
+      builder_(std::make_unique<TimelineBuilder>(header, timeline_)),
+      decoder_(*this, blobs_),
       keep_buffers_(keep_buffers) {}
 
 void Recorder::add(uint64_t time_ns, const pb::Event& event) {
-  builder_.add(time_ns, event);
+  builder_->add(time_ns, event);
   // Ticks show how long something waited, and bound a later loss. An idle run needs only the first.
   const bool was_idle = std::exchange(idle_, event.has_tick() && is_idle(timeline_));
-  if (!was_idle || !idle_) writer_.add(time_ns, event);
+  if (!was_idle || !idle_) sink_.add(time_ns, event);
   if (keep_buffers_ && event.call().has_submit()) note_arguments(event.call().submit());
 }
 
@@ -61,7 +50,33 @@ void Recorder::save_buffer(const Job& job, size_t index) {
 }
 
 bool Recorder::receive() {
-  return link_.receive([this](ByteView record) { decoder_.decode(record); });
+  decoder_.set_clock_gap(elapsed(now_ns(CLOCK_MONOTONIC), now_ns()));
+  return link_.receive([this](ByteView record) {
+    if (load<rec_header>(record).kind == REC_THREAD) return threads_.push_back(Bytes(record));
+    decoder_.decode(record);
+  });
+}
+
+void Recorder::restart(const std::set<uint32_t>& blobs, const std::function<void(EventSink&)>& fill) {
+  const uint64_t end_ns = timeline_.recording.end_ns;
+  std::map<BlobId, Bytes> kept = std::move(timeline_.compressed_blobs);
+  std::erase_if(kept, [&](const auto& entry) { return !blobs.contains(static_cast<uint32_t>(entry.first)); });
+  blobs_.keep_only(blobs);
+  timeline_ = {};
+  timeline_.compressed_blobs = std::move(kept);
+  builder_ = std::make_unique<TimelineBuilder>(header_, timeline_);
+  fill(*builder_);
+  timeline_.recording.end_ns = end_ns;
+}
+
+void Recorder::finish(std::optional<int> exit_status) {
+  link_.stop();
+  while (readable(link_.fd(), 5000) && receive()) {
+  }
+  pb::Event event;
+  pb::End& end = *event.mutable_end();
+  if (exit_status) end.set_exit_status(static_cast<uint32_t>(*exit_status));
+  add(timeline_.recording.end_ns, event);
 }
 
 void Recorder::save_streams(ContextId id) {
@@ -95,18 +110,11 @@ void Recorder::save_stream(JobId id, uint32_t index) {
   const Bytes stream = read_process(job.tid, buffer->address + offset, size);
   const uint64_t read_ns = now_ns();
   if (stream.empty()) {
-    link_.want({client.id, decoder_.expect_late_stream(late), command.stream_address, low_word(size)});
+    link_.ask({0, {client.id, decoder_.expect_late_stream(late), command.stream_address, low_word(size)}});
     return;
   }
-  late.set_blob(blobs_.intern(read_ns, stream, *this));
+  late.set_blob(blobs_.intern(read_ns, stream, *this, client.uid));
   add(read_ns, event);
-}
-
-Result<> Recorder::flush(bool urgent) {
-  const uint64_t now = now_ns();
-  if (!urgent && now - flushed_ns_ < 500 * kMillisecond) return {};
-  flushed_ns_ = now;
-  return urgent ? writer_.sync() : writer_.flush();
 }
 
 }  // namespace xdna

@@ -7,11 +7,11 @@
 
 namespace xdna {
 
-/// Takes the collector's records into the capture file and into a timeline of the run so far.
+/// Takes the collector's records into a sink, such as the capture file, and into a timeline of the run so far.
 class Recorder : public EventSink {
  public:
   /// With `keep_buffers`, each argument buffer is read when it is first submitted, and again at a stall.
-  Recorder(CollectorLink link, Fd file, const pb::Header& header, bool keep_buffers);
+  Recorder(CollectorLink link, EventSink& sink, const pb::Header& header, bool keep_buffers);
 
   void add(uint64_t time_ns, const pb::Event& event) override;
 
@@ -22,9 +22,14 @@ class Recorder : public EventSink {
   /// With `keep_buffers`, reads again every argument buffer of the job's context.
   void save_buffers(JobId job);
   [[nodiscard]] uint64_t unread_buffers() const { return unread_buffers_; }
-  /// Writes out what is pending: at once and to the disk if `urgent`, and else twice a second.
-  Result<> flush(bool urgent);
+  /// The collector's answers to requests for threads, since the last call.
+  std::vector<Bytes> take_threads() { return std::exchange(threads_, {}); }
+  /// Starts the timeline afresh, from the events that `fill` gives it and with only these blobs.
+  void restart(const std::set<uint32_t>& blobs, const std::function<void(EventSink&)>& fill);
+  /// Has the collector send what it still has, and ends the events in good order.
+  void finish(std::optional<int> exit_status);
 
+  [[nodiscard]] const pb::Header& header() const { return header_; }
   CollectorLink& link() { return link_; }
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
 
@@ -34,12 +39,14 @@ class Recorder : public EventSink {
   void save_buffer(const Job& job, size_t index);
 
   CollectorLink link_;
-  CaptureWriter writer_;
+  EventSink& sink_;
+  pb::Header header_;
   Timeline timeline_;
-  TimelineBuilder builder_;
+  std::unique_ptr<TimelineBuilder> builder_;
+  std::vector<Bytes> threads_;
   BlobTable blobs_;
   Decoder decoder_;
-  uint64_t flushed_ns_ = 0, unread_buffers_ = 0;
+  uint64_t unread_buffers_ = 0;
   bool idle_ = false, keep_buffers_;
   /// The argument buffers that each context has used, as indices into its client's.
   std::map<ContextId, std::set<size_t>> arguments_;

@@ -1,46 +1,37 @@
 #pragma once
 
-#include <functional>
-#include <optional>
+#include <poll.h>
 
-#include "base/process.h"
-#include "record/recorder.h"
+#include "record/analysis.h"
+#include "record/stacks.h"
 
 namespace xdna {
 
-/// A diagnosis, as far as the recorder needs to understand it.
-struct Analysis {
-  enum class State : char { Healthy, Undetermined, Decided };
-  State state = State::Healthy;
-  /// Equal for two analyses that need not both be shown.
-  std::string key;
-  std::string text;
-};
-
-enum class Moment : uint8_t { Live, Final };
-using Analyser = std::function<Analysis(const Timeline&, Moment)>;
-
-/// Runs the analyser in a copy of this process that has no privileges, since it parses what the traced program wrote.
-Result<Helper> start_analysis(const Analyser& analyser, const Timeline& timeline, Moment moment);
-Result<Analysis> finish_analysis(const Helper& helper);
-
 enum class QueryMode : uint8_t { Never, Contexts, ContextsAndArray };
 
-/// Stays passive until something stalls; then gathers the evidence and has the verdict shown.
+/// Stays passive until something stalls or fails; then gathers the evidence and has the verdict shown.
 class Watchdog {
  public:
-  using Show = std::function<void(std::string_view)>;
-  Watchdog(Recorder& recorder, Analyser analyser, QueryMode query_mode, Show show_report, Show show_notice);
+  struct Options {
+    Analyser analyser;
+    QueryMode query_mode = QueryMode::Never;
+    std::string coredump;
+    std::function<void(const Analysis&)> show_report;
+    std::function<void(std::string_view)> show_notice;
+    /// Puts what has been recorded on the disk.
+    std::function<void()> sync;
+  };
+  Watchdog(Recorder& recorder, Options options)
+      : recorder_(recorder), options_(std::move(options)), stacks_(recorder) {}
 
-  /// Call after each batch of events.
+  /// Adds the helpers' pipes to what the caller polls.
+  void add_sources(std::vector<pollfd>& sources) const;
+  /// Call after each poll.
   void check();
+  /// Gives the helpers that gather evidence a moment to finish.
+  void finish();
 
-  /// The helpers' pipes, to poll; a descriptor is negative while there is no such helper.
-  [[nodiscard]] int analysis_fd() const { return analysis_ ? analysis_->answer.get() : -1; }
-  [[nodiscard]] int query_fd() const { return query_ ? query_->answer.get() : -1; }
-  void take_analysis();
-  void take_query();
-
+  [[nodiscard]] bool busy() const { return needs_analysis_ || analysis_ || stacks_.busy(); }
   [[nodiscard]] bool decided() const { return state_ == Analysis::State::Decided; }
   /// The key of the verdict that stands.
   [[nodiscard]] const std::string& shown() const { return shown_; }
@@ -51,20 +42,25 @@ class Watchdog {
     std::vector<JobId> jobs;
     std::vector<size_t> calls;
     size_t resets = 0, unanswered = 0, evidence = 0;
+    uint64_t failure_second = 0;
+    bool power_stuck = false;
     bool operator==(const Situation&) const = default;
     [[nodiscard]] bool stalled() const { return !jobs.empty() || !calls.empty(); }
   };
 
   [[nodiscard]] Situation observe() const;
+  void gather(const Situation& now);
+  void take_stacks(ClientId client, uint32_t tid);
   [[nodiscard]] bool query_is_due() const;
   void start_query();
+  void take_analysis(const Helper& helper);
+  void take_query(const Helper& helper);
 
   Recorder& recorder_;
-  Analyser analyser_;
-  QueryMode query_mode_;
-  Show show_report_, show_notice_;
+  Options options_;
+  StackTaker stacks_;
   Situation situation_;
-  bool needs_analysis_ = false;
+  bool needs_analysis_ = false, hang_shown_ = false, failure_examined_ = false;
   std::optional<Helper> analysis_, query_;
   std::optional<uint64_t> unqueried_since_ns_;
   std::optional<Analysis::State> state_;

@@ -120,17 +120,25 @@ Json to_json(const Report& report) {
            {"missing", report.missing},
            {"next_step", report.next_step}};
   set_if(out, "submission", report.submission);
+  if (const auto& process = report.process) {
+    out["process"] = {{"pid", process->pid}, {"name", process->name}};
+    if (process->inner_pid != 0) out["process"]["inner_pid"] = process->inner_pid;
+  }
+  for (const Report::Stack& stack : report.stacks) {
+    out["stacks"].push_back({{"tid", stack.tid},
+                             {"role", stack.role},
+                             {"running", stack.running},
+                             {"kernel", stack.kernel},
+                             {"user", stack.user}});
+  }
   if (report.replay) out["replay"] = replay_json(*report.replay);
   if (report.model) out["model"] = model_json(*report.model);
   if (report.baseline) out["baseline"] = baseline_json(*report.baseline);
   if (const auto& source = report.source) {
-    out["capture"] = {{"virtual_npu", source->virtual_npu},
-                      {"derived", source->derived},
-                      {"kernel", source->kernel},
-                      {"complete", source->complete},
-                      {"submissions", source->submissions},
-                      {"commands", source->commands},
-                      {"streams_checked", source->streams_checked},
+    out["capture"] = {{"virtual_npu", source->virtual_npu},   {"derived", source->derived},
+                      {"unprivileged", source->unprivileged}, {"kernel", source->kernel},
+                      {"complete", source->complete},         {"submissions", source->submissions},
+                      {"commands", source->commands},         {"streams_checked", source->streams_checked},
                       {"lost_events", source->lost_events}};
   }
   return out;

@@ -156,6 +156,14 @@ class Exporter {
       timeouts.slice(timeout.begin_ns, or_end(timeout.end_ns), timeout.reset ? "timeout and reset" : "timeout check",
                      {});
     }
+    Lanes power(trace_, driver, "power");
+    for (const PowerChange& change : timeline_.power) {
+      power.slice(change.begin_ns, or_end(change.end_ns),
+                  !change.resume ? "suspend" : (change.result == 0 ? "resume" : "failed resume"), {});
+    }
+    Lanes faults(trace_, driver, "IOMMU faults");
+    for (const Fault& fault : timeline_.faults)
+      faults.slice(fault.time_ns, fault.time_ns, fmt::format("{:#x}", fault.address), {});
     Lanes interrupts(trace_, driver, "interrupts");
     for (const Interrupt& interrupt : timeline_.interrupts)
       interrupts.slice(interrupt.time_ns, interrupt.time_ns, fmt::format("irq {}", interrupt.irq), {});

@@ -50,6 +50,21 @@ std::string findings_text(const Report& report) {
   return (chain.empty() ? "" : "\nWho waits for whom\n" + chain) + section("Findings", others);
 }
 
+std::string stacks_text(const Report& report) {
+  constexpr size_t kFrames = 12;
+  std::string out;
+  for (const Report::Stack& stack : report.stacks) {
+    out += fmt::format("\nThread {} ({}){}\n", stack.tid, stack.role, stack.running ? " was running on a CPU" : "");
+    for (const auto& [side, frames] : {std::pair("kernel", &stack.kernel), std::pair("user", &stack.user)}) {
+      for (size_t i = 0; i < std::min(frames->size(), kFrames); ++i)
+        out += fmt::format("  {:<7}{}\n", i == 0 ? side : "", (*frames)[i]);
+      if (frames->size() > kFrames)
+        out += fmt::format("         and {} more, which --json lists\n", frames->size() - kFrames);
+    }
+  }
+  return out;
+}
+
 std::string replay_text(const Report::Replay& replay) {
   std::string out = fmt::format("{}: {}\n", replay.reproduced ? "reproduced" : "not reproduced", replay.summary);
   if (const auto& small = replay.minimized) {
@@ -113,6 +128,10 @@ std::string to_text(const Report& report) {
   std::string out = fmt::format("{}{}: {}\n", name_of(report.verdict), confidence, report.summary);
   if (report.source && report.source->virtual_npu) out += "Recorded on the lab's virtual NPU, not on hardware.\n";
   if (report.source && report.source->derived) out += "From the array model alone: no device ran this.\n";
+  if (const auto& process = report.process; process && report.source && report.source->many_programs) {
+    out += fmt::format("In {}, pid {}{}.\n", process->name, process->pid,
+                       process->inner_pid != 0 ? fmt::format(" (pid {} in its container)", process->inner_pid) : "");
+  }
   if (report.replay) out = replay_text(*report.replay) + out;
   if (!report.dimensions.empty())
     out += fmt::format("\nAt fault in config.json: {}\n", fmt::join(report.dimensions, ", "));
@@ -122,7 +141,7 @@ std::string to_text(const Report& report) {
   if (!candidates.empty()) out += fmt::format("\nIt could be {}.\n", list_text(candidates, "or"));
   if (report.model) out += model_text(*report.model);
   return out + findings_text(report) + (report.baseline ? baseline_text(*report.baseline) : "") +
-         section("Evidence", report.evidence) + section("Ruled out", report.ruled_out) +
+         section("Evidence", report.evidence) + stacks_text(report) + section("Ruled out", report.ruled_out) +
          section("Not known", report.missing) + "\nNext step\n" + wrap("  ", report.next_step);
 }
 

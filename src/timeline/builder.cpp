@@ -28,7 +28,7 @@ Bytes spread_columns(ByteView status, uint32_t columns) {
 }  // namespace
 
 TimelineBuilder::TimelineBuilder(const pb::Header& header, Timeline& timeline)
-    : timeline_(timeline), driver_(timeline), last_tick_ns_(header.boottime_ns()) {
+    : timeline_(timeline), driver_(timeline), device_(timeline), last_tick_ns_(header.boottime_ns()) {
   Recording& recording = timeline.recording;
   recording.program = printable(header.program());
   recording.kernel = printable(header.machine().kernel());
@@ -36,6 +36,9 @@ TimelineBuilder::TimelineBuilder(const pb::Header& header, Timeline& timeline)
   recording.firmware = printable(header.machine().firmware());
   recording.virtual_npu = header.machine().virtual_npu();
   recording.derived = header.derived();
+  recording.unprivileged = header.unprivileged();
+  recording.scope = static_cast<Scope>(std::clamp<int>(header.scope(), pb::Header::Scope_MIN, pb::Header::Scope_MAX));
+  recording.timeout_parameter = printable(header.machine().timeout_parameter());
   if (header.machine().has_timeout_ms()) recording.timeout_ms = header.machine().timeout_ms();
   for (const std::string& probe : header.probes()) recording.probes.push_back(printable(probe));
   if (header.stall_ns() != 0) recording.stall_ns = header.stall_ns();
@@ -58,18 +61,30 @@ void TimelineBuilder::add(uint64_t time_ns, const pb::Event& event) {
     case pb::Event::kClientClosed: close_client(time_ns, event.client_closed()); break;
     case pb::Event::kTick: last_tick_ns_ = time_ns; break;
     case pb::Event::kEnd: recording.closed = true; break;
-    case pb::Event::kInterrupt:
-      if (!event.interrupt().worker()) timeline_.interrupts.push_back({time_ns, event.interrupt().irq()});
-      break;
-    case pb::Event::kMapped: {
-      Handles& handles = handles_of(event.mapped().client(), 0, time_ns);
-      const auto found = handles.map_offsets.find(event.mapped().map_offset());
-      if (found == handles.map_offsets.end()) break;
-      pb::Buffer described;
-      described.set_address(event.mapped().address());
-      describe_buffer(handles, timeline_[handles.client].buffers[found->second].handle, described);
+    case pb::Event::kInterrupt: device_.add(time_ns, event.interrupt()); break;
+    case pb::Event::kMapped: add_mapping(time_ns, event.mapped()); break;
+    case pb::Event::kStatus: driver_.add(tid, event.status()); break;
+    case pb::Event::kFault: device_.add(Fault{time_ns, event.fault().address(), event.fault().write()}); break;
+    case pb::Event::kPower: device_.add(time_ns, event.power()); break;
+    case pb::Event::kTrimmed: recording.trimmed_ns = last_tick_ns_ = time_ns; break;
+    case pb::Event::kEarlierJobs: {
+      const pb::EarlierJobs& earlier = event.earlier_jobs();
+      timeline_[context_of(handles_of(earlier.client(), 0, time_ns), earlier.context())].earlier_jobs = earlier.count();
       break;
     }
+    case pb::Event::kCrash: {
+      Client& client = timeline_[handles_of(event.crash().client(), 0, time_ns).client];
+      client.crash_signal = event.crash().signal();
+      client.crashed_ns = timeline_.last_failure_ns = time_ns;
+      break;
+    }
+    case pb::Event::kDriver:
+      if (event.driver() == pb::REMOVED) {
+        recording.driver_removed_ns = time_ns;
+      } else {
+        driver_.set_watched(time_ns, event.driver() == pb::WATCHED);
+      }
+      break;
     case pb::Event::kLost:
       recording.lost_log_lines += event.lost().log_lines();
       if (event.lost().events() != 0) timeline_.gaps.push_back({last_tick_ns_, time_ns, event.lost().events()});
@@ -77,7 +92,8 @@ void TimelineBuilder::add(uint64_t time_ns, const pb::Event& event) {
       break;
     // These are stamped by the recorder, which may be ahead of the probes: they do not move the end.
     case pb::Event::kBlob: timeline_.compressed_blobs[BlobId{event.blob().id()}] = event.blob().zstd(); return;
-    case pb::Event::kLog: driver_.add(time_ns, event.log()); return;
+    case pb::Event::kLog: device_.add(time_ns, event.log()); return;
+    case pb::Event::kStack: add_stack(time_ns, tid, event.stack()); return;
     case pb::Event::kContents: add_contents(time_ns, event.contents()); return;
     case pb::Event::kLateStream: add_late_stream(time_ns, event.late_stream()); return;
     case pb::Event::kQueryAnswered: answer_query(time_ns, event.query_answered()); return;
@@ -99,7 +115,7 @@ TimelineBuilder::Handles& TimelineBuilder::handles_of(uint32_t id, uint32_t pid,
     client.id = id;
     client.pid = pid;
     client.opened_ns = time_ns;
-    client.is_recorder = recorder_pids_.contains(pid);
+    client.is_recorder = recorder_pids_.erase(pid) != 0;
   }
   return entry->second;
 }
@@ -118,21 +134,53 @@ void TimelineBuilder::open_client(uint64_t time_ns, const pb::ClientOpened& open
   Client& client = timeline_[handles_of(opened.client(), opened.pid(), time_ns).client];
   client.name = printable(opened.name());
   client.minor = opened.minor();
+  client.uid = opened.uid();
+  client.inner_pid = opened.inner_pid();
+  client.found = opened.found();
 }
 
 void TimelineBuilder::close_client(uint64_t time_ns, uint32_t client) {
-  timeline_[handles_of(client, 0, time_ns).client].closed_ns = time_ns;
+  const ClientId id = handles_of(client, 0, time_ns).client;
+  timeline_[id].closed_ns = time_ns;
+  // Seen from inside a process or from /proc, a call that is cut short by a kill has no return.
+  std::erase_if(timeline_.open_calls, [&](const auto& open) {
+    Call& call = timeline_.calls[open.second];
+    if (call.client != id) return false;
+    call.end_ns = std::max(time_ns, call.begin_ns);
+    call.result = -EINTR;
+    return true;
+  });
+}
+
+void TimelineBuilder::add_mapping(uint64_t time_ns, const pb::Mapped& mapped) {
+  Handles& handles = handles_of(mapped.client(), 0, time_ns);
+  const auto found = handles.map_offsets.find(mapped.map_offset());
+  if (found == handles.map_offsets.end()) return;
+  pb::Buffer described;
+  described.set_address(mapped.address());
+  describe_buffer(handles, timeline_[handles.client].buffers[found->second].handle, described);
+}
+
+void TimelineBuilder::add_stack(uint64_t time_ns, uint32_t tid, const pb::Stack& recorded) {
+  Stack stack{time_ns, std::nullopt, tid, recorded.running(), {}, {}};
+  if (recorded.client() != 0) stack.client = handles_of(recorded.client(), 0, time_ns).client;
+  for (const std::string& frame : recorded.kernel()) stack.kernel.push_back(printable(frame));
+  for (const std::string& frame : recorded.user()) stack.user.push_back(printable(frame));
+  timeline_.stacks.push_back(std::move(stack));
 }
 
 void TimelineBuilder::begin_call(uint64_t time_ns, uint32_t tid, const pb::Call& event) {
   Handles& handles = handles_of(event.client(), event.pid(), time_ns);
-  Call call{time_ns, 0, handles.client, event.pid(), tid, 0, event.handle(), static_cast<uint8_t>(event.number()), {}};
-  if (call.number == XDNA_IOCTL_EXEC_CMD) {
+  Call call{time_ns,       0, handles.client, event.pid(), tid, 0, event.handle(), static_cast<uint8_t>(event.number()),
+            event.found(), {}};
+  if (call.number == XDNA_IOCTL_EXEC_CMD && !call.found) {
     call.detail = add_job(time_ns, tid, context_of(handles, event.handle()), event.submit());
-  } else if (event.has_wait()) {
+  } else if (event.has_wait() && xdna_ioctl_waits(call.number) != 0) {
     call.detail = add_wait(handles, event);
-  } else if (event.pdi_blobs_size() > 0) {
-    Context& context = timeline_[context_of(handles, event.handle())];
+  } else if (event.pdi_blobs_size() > 0 && call.number == XDNA_IOCTL_CONFIG_HWCTX) {
+    const ContextId id = context_of(handles, event.handle());
+    Context& context = timeline_[id];
+    if (context.pdis.empty()) call.detail = static_cast<uint32_t>(id);
     // A context is configured once; the driver refuses a second design.
     for (int unit = context.pdis.empty() ? 0 : event.pdi_blobs_size(); unit < event.pdi_blobs_size(); ++unit) {
       context.pdis.push_back(BlobId{event.pdi_blobs(unit)});
@@ -215,18 +263,18 @@ void TimelineBuilder::end_call(uint64_t time_ns, uint32_t tid, const pb::Return&
   if (!open) return;
   Call& call = timeline_.calls[open.mapped()];
   // Across a gap this may be the return of some later call, whose own beginning was lost.
-  const bool plausible = call.number != XDNA_IOCTL_EXEC_CMD || returned.result() != 0 || returned.queue() != 0;
+  const bool plausible = returned.result() != 0 || returned.queue() != 0;
   call.end_ns = std::max(time_ns, call.begin_ns);
   call.result = returned.result();
   if (const Wait* wait = timeline_.wait_of(call)) {
     end_wait(call, *wait, returned);
-  } else if (call.detail && plausible) {
+  } else if (call.number == XDNA_IOCTL_EXEC_CMD && call.detail && plausible) {
     const JobId id{*call.detail};
     timeline_[id].result = call.result;
-    if (call.result != 0) return;
+    if (call.result != 0) return driver_.note_outcome(time_ns, id);
     timeline_[id].seq = returned.seq();
     driver_.accept(id, returned.queue());
-  } else if (call.result == 0) {
+  } else if (call.result == 0 && !call.found) {
     apply_result(call, returned);
   }
 }
@@ -243,10 +291,11 @@ void TimelineBuilder::end_wait(const Call& call, const Wait& wait, const pb::Ret
   if (job.state == ErtState::Unknown && job.seq == point.point && (state != ErtState::New || job.end_implied)) {
     job.state = state;
     job.timed_out |= state == ErtState::Timeout;
+    driver_.note_outcome(call.end_ns, *point.job);
   }
 }
 
-void TimelineBuilder::apply_result(const Call& call, const pb::Return& returned) {
+void TimelineBuilder::apply_result(Call& call, const pb::Return& returned) {
   Client& client = timeline_[call.client];
   Handles& handles = handles_[client.id];
   switch (call.number) {
@@ -257,6 +306,7 @@ void TimelineBuilder::apply_result(const Call& call, const pb::Return& returned)
       timeline_[id].tiles = returned.tiles();
       timeline_[id].created_ns = call.end_ns;
       handles.syncobjs[returned.syncobj()] = id;
+      call.detail = static_cast<uint32_t>(id);
       break;
     }
     case XDNA_IOCTL_DESTROY_HWCTX:
@@ -267,12 +317,13 @@ void TimelineBuilder::apply_result(const Call& call, const pb::Return& returned)
       break;
     case XDNA_IOCTL_CREATE_BO:
       handles.buffers[returned.handle()] = client.buffers.size();
+      call.detail = next_id<uint32_t>(client.buffers);
       client.buffers.push_back(
           {returned.handle(), returned.buffer().type(), returned.buffer().bytes(), 0, 0, call.begin_ns, 0});
       client.largest_buffer = std::max(client.largest_buffer, returned.buffer().bytes());
       describe_buffer(handles, returned.handle(), returned.buffer());
       break;
-    case XDNA_IOCTL_GET_BO_INFO: describe_buffer(handles, returned.handle(), returned.buffer()); break;
+    case XDNA_IOCTL_GET_BO_INFO: call.detail = describe_buffer(handles, returned.handle(), returned.buffer()); break;
     case XDNA_IOCTL_GEM_CLOSE:
       if (const auto buffer = handles.buffers.extract(call.handle))
         client.buffers[buffer.mapped()].closed_ns = call.end_ns;
@@ -290,21 +341,28 @@ void TimelineBuilder::apply_result(const Call& call, const pb::Return& returned)
   }
 }
 
-void TimelineBuilder::describe_buffer(Handles& handles, uint32_t handle, const pb::Buffer& described) {
+std::optional<uint32_t> TimelineBuilder::describe_buffer(Handles& handles, uint32_t handle,
+                                                         const pb::Buffer& described) {
   const auto found = handles.buffers.find(handle);
-  if (found == handles.buffers.end()) return;
+  if (found == handles.buffers.end()) return std::nullopt;
   Client& client = timeline_[handles.client];
   Buffer& buffer = client.buffers[found->second];
-  if (is_address(described.map_offset())) handles.map_offsets[described.map_offset()] = found->second;
+  bool news = false;
+  if (is_address(described.map_offset())) {
+    const auto [entry, added] = handles.map_offsets.try_emplace(described.map_offset(), found->second);
+    news = added || std::exchange(entry->second, found->second) != found->second;
+  }
   const auto learn = [&](uint64_t& field, uint64_t address) {
     if (field != 0 || !is_address(address)) return;
     if (buffer.type != XDNA_BO_HEAP && address != buffer.address && address != buffer.device_address) {
       client.by_address.emplace(address, found->second);
     }
     field = address;
+    news = true;
   };
   learn(buffer.address, described.address());
   learn(buffer.device_address, described.device_address());
+  return news ? std::optional(low_word(found->second)) : std::nullopt;
 }
 
 void TimelineBuilder::add_contents(uint64_t time_ns, const pb::Contents& contents) {
@@ -322,22 +380,32 @@ void TimelineBuilder::add_late_stream(uint64_t time_ns, const pb::LateStream& la
   }
 }
 
+/// Of a process that was found running, the driver's list is how we learn of its contexts.
+std::optional<ContextId> TimelineBuilder::queried_context(const pb::ContextState& state) {
+  Handles* found = nullptr;
+  for (auto& [id, handles] : handles_) {
+    const Client& client = timeline_[handles.client];
+    if (client.pid != state.pid() || client.closed_ns != 0) continue;
+    if (handles.contexts.contains(state.handle())) return context_of(handles, state.handle());
+    if (client.found) found = &handles;
+  }
+  return found != nullptr ? std::optional(context_of(*found, state.handle())) : std::nullopt;
+}
+
 void TimelineBuilder::answer_query(uint64_t time_ns, const pb::QueryAnswered& answer) {
   if (timeline_.queries.empty()) return;
   Query& query = timeline_.queries.back();
   query.end_ns = time_ns;
   query.result = answer.result();
   query.array_status = spread_columns(answer.array_status(), answer.array_columns());
+  if (answer.has_array_context()) query.array_context = queried_context(answer.array_context());
   for (const pb::ContextState& state : answer.contexts()) {
-    for (const auto& [id, handles] : handles_) {
-      const Client& client = timeline_[handles.client];
-      const auto context = handles.contexts.find(state.handle());
-      if (client.pid != state.pid() || client.closed_ns != 0 || context == handles.contexts.end()) continue;
-      query.counters.push_back({context->second, state.submissions(), state.completions()});
-      if (state.context_pc() == 0 && state.fatal_type() == 0) continue;
-      timeline_.health.push_back({time_ns, context->second, state.op_index(), state.fatal_type(),
-                                  state.exception_type(), state.exception_pc(), std::nullopt});
-    }
+    const auto context = queried_context(state);
+    if (!context) continue;
+    query.counters.push_back({*context, state.submissions(), state.completions()});
+    if (state.context_pc() == 0 && state.fatal_type() == 0) continue;
+    timeline_.health.push_back({time_ns, context, state.op_index(), state.fatal_type(), state.exception_type(),
+                                state.exception_pc(), std::nullopt});
   }
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "capture/writer.h"
+#include "timeline/device_events.h"
 #include "timeline/driver_events.h"
 
 namespace xdna {
@@ -33,14 +34,19 @@ class TimelineBuilder : public EventSink {
   uint32_t add_wait(Handles& handles, const pb::Call& call);
   void end_call(uint64_t time_ns, uint32_t tid, const pb::Return& returned);
   void end_wait(const Call& call, const Wait& wait, const pb::Return& returned);
-  void apply_result(const Call& call, const pb::Return& returned);
-  void describe_buffer(Handles& handles, uint32_t handle, const pb::Buffer& described);
+  void apply_result(Call& call, const pb::Return& returned);
+  /// The buffer's index, if this is news.
+  std::optional<uint32_t> describe_buffer(Handles& handles, uint32_t handle, const pb::Buffer& described);
   void add_contents(uint64_t time_ns, const pb::Contents& contents);
   void add_late_stream(uint64_t time_ns, const pb::LateStream& late);
+  void add_mapping(uint64_t time_ns, const pb::Mapped& mapped);
+  void add_stack(uint64_t time_ns, uint32_t tid, const pb::Stack& stack);
+  std::optional<ContextId> queried_context(const pb::ContextState& state);
   void answer_query(uint64_t time_ns, const pb::QueryAnswered& answer);
 
   Timeline& timeline_;
   DriverEvents driver_;
+  DeviceEvents device_;
   std::map<uint32_t, Handles> handles_;  // by the capture's client id
   std::map<std::vector<uint64_t>, uint32_t> address_lists_{{{}, 0}};
   std::set<uint32_t> recorder_pids_;

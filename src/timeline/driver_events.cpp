@@ -1,21 +1,12 @@
 #include "timeline/driver_events.h"
 
-#include "base/text.h"
 #include "formats/mailbox.h"
+#include "timeline/stalls.h"
 
 namespace xdna {
 namespace {
 
 constexpr size_t kMaxUnclaimed = 4096;
-
-/// The number after `label` in a line of the driver's health dump.
-std::optional<uint32_t> field(std::string_view line, std::string_view label) {
-  const size_t at = line.find(label);
-  if (at == std::string_view::npos) return std::nullopt;
-  const std::string_view text = line.substr(at + label.size());
-  const auto value = text.starts_with("0x") ? parse_number(text.substr(2), 16) : parse_number(text);
-  return value ? std::optional(low_word(*value)) : std::nullopt;
-}
 
 }  // namespace
 
@@ -47,7 +38,11 @@ void DriverEvents::accept(JobId id, uint32_t queue) {
   jobs.insert(place, id);
   if (queue != 0) contexts_[queue] = job.context;
   if (auto early = unclaimed_.extract({queue, job.seq.value_or(0)})) static_cast<Progress&>(job) = early.mapped();
-  if (job.ended_ns != 0) advance_context(id);
+  // From inside a process, another context's turn on the array cannot be seen.
+  job.after_switch |= timeline_.recording.unprivileged;
+  if (job.ended_ns == 0) return;
+  advance_context(id);
+  note_outcome(job.ended_ns, id);
 }
 
 void DriverEvents::forget_context(ContextId context) {
@@ -70,10 +65,50 @@ void DriverEvents::advance_context(JobId id) {
   }
 }
 
+void DriverEvents::note_outcome(uint64_t time_ns, JobId id) {
+  const Job& job = timeline_[id];
+  const bool cancelled = job.state == ErtState::Abort && job.status == 0;
+  if (has_failed(job) && !cancelled) timeline_.last_failed_job = id;
+  if (job.timed_out || timeline_.last_failed_job == id)
+    timeline_.last_failure_ns = std::max(timeline_.last_failure_ns, time_ns);
+}
+
+void DriverEvents::set_watched(uint64_t time_ns, bool watched) {
+  if (!watched) {
+    unwatched_ns_ = time_ns;
+    // Their answers may come unseen.
+    std::erase_if(timeline_.management, [&](size_t index) {
+      const Message& message = timeline_.messages[index];
+      return message.answered_ns == 0 && elapsed(message.sent_ns, time_ns) < kManagementPatienceNs;
+    });
+    return;
+  }
+  Gap gap{time_ns, time_ns, 0};
+  for (auto job = timeline_.jobs.rbegin(); job != timeline_.jobs.rend() && job->submitted_ns > unwatched_ns_; ++job) {
+    if (job->submitted_ns < time_ns) gap = {job->submitted_ns, time_ns, gap.events + 1};
+  }
+  if (gap.events != 0) timeline_.gaps.push_back(gap);
+}
+
+/// At the request where a marker has said which job is being run, and else at the marker that follows it.
+void DriverEvents::send_job(uint64_t time_ns, Worker& worker, JobKey key) {
+  Progress& job = progress(key);
+  if (job.sent_ns != 0) return;
+  job.sent_ns = time_ns;
+  job.reached_mailbox = worker.sent_on.has_value();
+  job.channel = std::exchange(worker.sent_on, std::nullopt).value_or(0);
+  job.after_switch = std::exchange(last_queue_, key.first) != key.first;
+}
+
 void DriverEvents::end_job(uint64_t time_ns, Worker& worker, JobKey key, ErtState state) {
   Progress& job = progress(key);
   job.ended_ns = time_ns;
-  job.state = state != ErtState::Unknown ? state : worker.error;
+  // XRT can see a job complete and submit its packet again before the marker fires, so NEW here says nothing.
+  job.state = state != ErtState::Unknown && state != ErtState::New ? state : worker.error;
+  job.status = std::exchange(worker.status, 0);
+  job.failed_command = static_cast<uint8_t>(std::exchange(worker.failed_command, 0));
+  // Up to 6.18 the state of a failed chain is the low bits of its status, which can read as anything.
+  if (job.status != 0 && job.state != ErtState::Abort) job.state = ErtState::Error;
   job.timed_out |= job.state == ErtState::Timeout;
   worker.error = ErtState::Unknown;
   worker.ended = key;
@@ -85,26 +120,29 @@ void DriverEvents::end_job(uint64_t time_ns, Worker& worker, JobKey key, ErtStat
   }
   if (!id) return;
   timeline_[*id].end_implied = false;
+  note_outcome(time_ns, *id);
   advance_context(*id);
 }
 
 void DriverEvents::add(uint64_t time_ns, uint32_t tid, const pb::Marker& marker) {
   const JobKey key{marker.queue(), marker.seq()};
   Worker& worker = workers_[tid];
+  // A new context can have the name and address of one whose client has gone.
+  if (const auto old = find(key); old && marker.stage() <= pb::Marker::SENT && timeline_[*old].ended_ns != 0 &&
+                                  timeline_[timeline_[timeline_[*old].context].client].closed_ns != 0) {
+    contexts_.erase(key.first);
+  }
+  worker.running.reset();
   switch (marker.stage()) {
-    case pb::Marker::RUN: progress(key).run_ns = time_ns; break;
-    case pb::Marker::SENT: {
-      Progress& job = progress(key);
-      job.sent_ns = time_ns;
-      job.reached_mailbox = worker.sent_on.has_value();
-      job.channel = std::exchange(worker.sent_on, std::nullopt).value_or(0);
-      job.after_switch = std::exchange(last_queue_, key.first) != key.first;
+    case pb::Marker::RUN:
+      progress(key).run_ns = time_ns;
+      worker.running = key;
       break;
-    }
+    case pb::Marker::SENT: send_job(time_ns, worker, key); break;
     case pb::Marker::ENDED: end_job(time_ns, worker, key, static_cast<ErtState>(marker.state() & 15)); break;
     case pb::Marker::TIMED_OUT:
       progress(key).timed_out = true;
-      if (!worker.timeout) timeline_.timeouts.push_back({time_ns, time_ns, true, find(key)});
+      if (!worker.timeout) timeline_.timeouts.push_back({time_ns, time_ns, true, find(key), tid});
       break;
     default: break;
   }
@@ -117,12 +155,15 @@ void DriverEvents::add(uint64_t time_ns, uint32_t tid, const pb::Mailbox& event)
     Worker& worker = workers_[tid];
     if (!event.response()) {
       worker.sent_on = channel;
+      if (const auto running = std::exchange(worker.running, std::nullopt)) send_job(time_ns, worker, *running);
     } else if (const auto key = std::exchange(worker.ended, std::nullopt)) {
       Progress& job = progress(*key);
       job.answered = !job.timed_out;
-      // This probe sees every state but success, so with it no news is good news.
-      if (job.answered && job.state == ErtState::Unknown && timeline_.gaps.empty() &&
-          timeline_.recording.has_probe("kprobe/amdxdna_cmd_set_error")) {
+      // Either probe sees every end but success, so with one no news is good news.
+      const Recording& recording = timeline_.recording;
+      if (job.answered && job.state == ErtState::Unknown && !timeline_.lost_between(job.sent_ns, time_ns) &&
+          (recording.has_probe("kprobe/amdxdna_cmd_set_error") ||
+           recording.has_probe("kprobe/aie2_sched_cmdlist_resp_handler"))) {
         job.state = ErtState::Completed;
       }
     }
@@ -151,7 +192,7 @@ void DriverEvents::add(uint64_t time_ns, uint32_t tid, const pb::Timeout& event)
   Worker& worker = workers_[tid];
   if (!event.returned()) {
     worker.timeout = timeline_.timeouts.size();
-    timeline_.timeouts.push_back({time_ns, 0, false, std::nullopt});
+    timeline_.timeouts.push_back({time_ns, 0, false, std::nullopt, tid});
   } else if (const auto index = std::exchange(worker.timeout, std::nullopt)) {
     timeline_.timeouts[*index].end_ns = time_ns;
     timeline_.timeouts[*index].reset = event.reset();
@@ -163,20 +204,9 @@ void DriverEvents::add_command_error(uint32_t tid, uint32_t state) {
   workers_[tid].error = static_cast<ErtState>(state & 15);
 }
 
-void DriverEvents::add(uint64_t time_ns, const pb::Log& log) {
-  const std::string_view line = log.text();
-  timeline_.log.push_back({time_ns, printable(line)});
-  if (line.find("Firmware timeout state capture") != std::string_view::npos) {
-    timeline_.health.emplace_back().time_ns = time_ns;
-    timeline_.health.back().op_index = mailbox::kNoOpIndex;
-  }
-  if (timeline_.health.empty() || timeline_.health.back().context) return;
-  Health& health = timeline_.health.back();
-  health.op_index = field(line, "TXN OP ID: ").value_or(health.op_index);
-  health.fatal_type = field(line, "Fatal error type: ").value_or(health.fatal_type);
-  health.exception_type = field(line, "Fatal error exception type: ").value_or(health.exception_type);
-  health.exception_pc = field(line, "Fatal error exception PC: ").value_or(health.exception_pc);
-  if (const auto index = field(line, "Timed out sub command ID: ")) health.sub_command = index;
+void DriverEvents::add(uint32_t tid, const pb::Status& status) {
+  workers_[tid].status = status.status();
+  workers_[tid].failed_command = status.command();
 }
 
 }  // namespace xdna

@@ -5,7 +5,7 @@
 
 namespace xdna {
 
-/// Joins the driver's own events (markers, mailbox messages, timeouts, log lines) to the jobs that they concern.
+/// Joins the driver's own events (markers, mailbox messages, timeouts) to the jobs that they concern.
 class DriverEvents {
  public:
   explicit DriverEvents(Timeline& timeline) : timeline_(timeline) {}
@@ -19,8 +19,12 @@ class DriverEvents {
   void add(uint64_t time_ns, uint32_t tid, const pb::Marker& marker);
   void add(uint64_t time_ns, uint32_t tid, const pb::Mailbox& mailbox);
   void add(uint64_t time_ns, uint32_t tid, const pb::Timeout& timeout);
-  void add(uint64_t time_ns, const pb::Log& log);
+  void add(uint32_t tid, const pb::Status& status);
   void add_command_error(uint32_t tid, uint32_t state);
+  /// Notes the job as the latest failure, if it is one.
+  void note_outcome(uint64_t time_ns, JobId job);
+  /// The driver's tracepoints were released, or attached again.
+  void set_watched(uint64_t time_ns, bool watched);
 
  private:
   using JobKey = std::pair<uint32_t, uint64_t>;  // queue, seq
@@ -28,13 +32,15 @@ class DriverEvents {
   /// What a worker thread is in the middle of.
   struct Worker {
     std::optional<uint8_t> sent_on;
-    std::optional<JobKey> ended;
+    std::optional<JobKey> running, ended;
+    uint32_t status = 0, failed_command = 0;
     ErtState error = ErtState::Unknown;
     std::optional<size_t> timeout;
   };
 
   [[nodiscard]] std::optional<JobId> find(JobKey key) const;
   Progress& progress(JobKey key);
+  void send_job(uint64_t time_ns, Worker& worker, JobKey key);
   void end_job(uint64_t time_ns, Worker& worker, JobKey key, ErtState state);
   void advance_context(JobId job);
 
@@ -46,6 +52,7 @@ class DriverEvents {
   /// Messages of which one half has been seen, by channel and id.
   std::map<std::pair<uint32_t, uint32_t>, size_t> open_messages_;
   uint32_t last_queue_ = 0;
+  uint64_t unwatched_ns_ = 0;
 };
 
 }  // namespace xdna

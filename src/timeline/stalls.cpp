@@ -6,24 +6,32 @@ namespace xdna {
 namespace {
 
 bool has_unfinished_jobs(const Timeline& timeline) {
-  return std::ranges::any_of(timeline.contexts, [](const Context& context) {
-    return context.first_unfinished < context.jobs.size() && context.destroyed_ns == 0;
+  return std::ranges::any_of(timeline.contexts, [&](const Context& context) {
+    return context.first_unfinished < context.jobs.size() && gone_ns(timeline, context) == 0;
   });
 }
 
 }  // namespace
+
+uint64_t gone_ns(const Timeline& timeline, const Context& context) {
+  return context.destroyed_ns != 0 ? context.destroyed_ns : timeline[context.client].closed_ns;
+}
 
 bool is_idle(const Timeline& timeline) {
   // The driver sends one management request at a time.
   const Message* request = timeline.management.empty() ? nullptr : &timeline.messages[timeline.management.back()];
   const bool asking = request != nullptr && request->answered_ns == 0 &&
                       elapsed(request->sent_ns, timeline.recording.end_ns) < 2 * kManagementPatienceNs;
-  return timeline.open_calls.empty() && !asking && !has_unfinished_jobs(timeline);
+  const bool changing = !timeline.power.empty() && timeline.power.back().end_ns == 0;
+  return timeline.open_calls.empty() && !asking && !changing && !has_unfinished_jobs(timeline);
 }
 
 uint64_t running_ns(const Timeline& timeline, const Job& job) {
   if (job.end_implied) return 0;
-  return elapsed(timeline.started_ns(job), job.ended_ns != 0 ? job.ended_ns : timeline.recording.end_ns);
+  // A job that was cancelled before it ran gets no end marker; its context's end is its own.
+  const uint64_t end_ns =
+      job.ended_ns == 0 && job.sent_ns == 0 ? gone_ns(timeline, timeline[job.context]) : job.ended_ns;
+  return elapsed(timeline.started_ns(job), end_ns != 0 ? end_ns : timeline.recording.end_ns);
 }
 
 uint64_t duration_ns(const Timeline& timeline, const Call& call) {
@@ -35,7 +43,7 @@ std::vector<JobId> stalled_jobs(const Timeline& timeline) {
   for (const Context& context : timeline.contexts) {
     if (context.first_unfinished >= context.jobs.size()) continue;
     const JobId id = context.jobs[context.first_unfinished];
-    if (is_hung(timeline, timeline[id])) stalled.push_back(id);
+    if (gone_ns(timeline, context) == 0 && is_hung(timeline, timeline[id])) stalled.push_back(id);
   }
   return stalled;
 }
@@ -65,12 +73,8 @@ bool is_hung(const Timeline& timeline, const Job& job) {
   if (timeline.recording.derived) return false;
   if (!job.seq || job.answered || job.state == ErtState::Completed) return false;
   if (only_queued(timeline, job) || end_may_be_lost(timeline, job)) return false;
-  // A job that was cancelled before it ran gets no end marker; its context's end is its own.
-  const Context& context = timeline[job.context];
-  const uint64_t gone_ns = context.destroyed_ns != 0 ? context.destroyed_ns : timeline[context.client].closed_ns;
-  if (job.ended_ns == 0 && job.sent_ns == 0 && gone_ns != 0) {
-    return elapsed(timeline.started_ns(job), gone_ns) >= timeline.recording.stall_ns;
-  }
+  // With no view of the mailbox, any end but an abort may have been the firmware's answer.
+  if (timeline.recording.unprivileged && job.ended_ns != 0 && job.state != ErtState::Abort) return false;
   return running_ns(timeline, job) >= timeline.recording.stall_ns;
 }
 
@@ -108,6 +112,28 @@ std::vector<const Message*> unanswered_requests(const Timeline& timeline) {
     }
   }
   return unanswered;
+}
+
+uint64_t latest_trouble_ns(const Timeline& timeline) {
+  const uint64_t stall_ns = timeline.recording.stall_ns;
+  uint64_t latest = timeline.last_failure_ns;
+  for (const JobId job : stalled_jobs(timeline))
+    latest = std::max(latest, timeline.started_ns(timeline[job]) + stall_ns);
+  for (const size_t call : stalled_calls(timeline)) latest = std::max(latest, timeline.calls[call].begin_ns + stall_ns);
+  for (const Message* request : unanswered_requests(timeline))
+    latest = std::max(latest, request->sent_ns + kManagementPatienceNs);
+  if (const PowerChange* change = stuck_power_change(timeline))
+    latest = std::max(latest, change->begin_ns + kPowerPatienceNs);
+  return latest;
+}
+
+const PowerChange* stuck_power_change(const Timeline& timeline) {
+  const PowerChange* last = timeline.power.empty() ? nullptr : &timeline.power.back();
+  const uint64_t end_ns = timeline.recording.end_ns;
+  return last != nullptr && last->end_ns == 0 && elapsed(last->begin_ns, end_ns) >= kPowerPatienceNs &&
+                 !timeline.lost_between(last->begin_ns, end_ns)
+             ? last
+             : nullptr;
 }
 
 }  // namespace xdna

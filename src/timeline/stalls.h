@@ -8,6 +8,12 @@ namespace xdna {
 /// The driver gives up on a management request after 5 s.
 constexpr uint64_t kManagementPatienceNs = 4500 * kMillisecond;
 
+/// Longer, so that a request that goes unanswered within a suspend or resume is seen first.
+constexpr uint64_t kPowerPatienceNs = 8 * kSecond;
+
+/// When the context was destroyed or its client closed; 0 while it lives.
+uint64_t gone_ns(const Timeline& timeline, const Context& context);
+
 /// How long the job had the device: until it ended, or until the end of the capture.
 uint64_t running_ns(const Timeline& timeline, const Job& job);
 uint64_t duration_ns(const Timeline& timeline, const Call& call);
@@ -15,7 +21,7 @@ uint64_t duration_ns(const Timeline& timeline, const Call& call);
 /// Whether no ioctl, job or management request is under way.
 bool is_idle(const Timeline& timeline);
 
-/// Each context's oldest unfinished job, where it has run past the stall threshold.
+/// Each live context's oldest unfinished job, where it has run past the stall threshold.
 std::vector<JobId> stalled_jobs(const Timeline& timeline);
 
 /// Whether the job is still behind an unfinished one.
@@ -32,5 +38,11 @@ std::vector<size_t> stalled_calls(const Timeline& timeline);
 
 /// Management requests that the firmware left unanswered for as long as the driver waits.
 std::vector<const Message*> unanswered_requests(const Timeline& timeline);
+
+/// A suspend or resume that has been under way for too long.
+const PowerChange* stuck_power_change(const Timeline& timeline);
+
+/// When the latest stall or failure of any kind became known; 0 if there is none.
+uint64_t latest_trouble_ns(const Timeline& timeline);
 
 }  // namespace xdna

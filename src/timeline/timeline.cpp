@@ -55,8 +55,18 @@ uint64_t Timeline::lost_events() const {
                          [](uint64_t sum, const Gap& gap) { return sum + gap.events; });
 }
 
+uint64_t Timeline::submissions(const Context& context) const {
+  return context.jobs.empty() ? context.earlier_jobs : (*this)[context.jobs.back()].seq.value_or(0) + 1;
+}
+
 const Wait* Timeline::wait_of(const Call& call) const {
-  return call.detail && call.number != XDNA_IOCTL_EXEC_CMD ? &waits[*call.detail] : nullptr;
+  return call.detail && xdna_ioctl_waits(call.number) ? &waits[*call.detail] : nullptr;
+}
+
+bool has_failed(const Job& job) {
+  constexpr int kRestartSyscall = 512;
+  if (job.result != 0) return job.result != -EINTR && job.result != -kRestartSyscall;
+  return !job.timed_out && (job.status != 0 || (job.state != ErtState::Unknown && job.state != ErtState::Completed));
 }
 
 std::string ioctl_name(uint32_t number) {
@@ -83,6 +93,7 @@ std::string ioctl_name(uint32_t number) {
     case XDNA_IOCTL_SYNCOBJ_QUERY: return "SYNCOBJ_QUERY";
     case XDNA_IOCTL_SYNCOBJ_TRANSFER: return "SYNCOBJ_TRANSFER";
     case XDNA_IOCTL_SYNCOBJ_TIMELINE_SIGNAL: return "SYNCOBJ_TIMELINE_SIGNAL";
+    case XDNA_CALL_OPEN: return "open";
     default: return fmt::format("ioctl {:#x}", number);
   }
 }

@@ -33,9 +33,14 @@ struct Buffer {
 
 /// One open file of the device.
 struct Client {
-  uint32_t id = 0, pid = 0, minor = 0;
+  uint32_t id = 0, pid = 0, minor = 0, uid = 0;
+  /// In a container; else 0.
+  uint32_t inner_pid = 0;
   std::string name;
-  uint64_t opened_ns = 0, closed_ns = 0;
+  uint64_t opened_ns = 0, closed_ns = 0, crashed_ns = 0;
+  uint32_t crash_signal = 0;
+  /// It was open before the recording began, and stands for what could be had from outside.
+  bool found = false;
   /// The recorder's own query, which is no part of the traced program.
   bool is_recorder = false;
   std::vector<Buffer> buffers;
@@ -55,6 +60,8 @@ struct Context {
   /// Those that the driver accepted, in order of seq.
   std::vector<JobId> jobs;
   size_t first_unfinished = 0;  // in `jobs`
+  /// Jobs before those, that a flight recorder no longer holds.
+  uint64_t earlier_jobs = 0;
 };
 
 /// One run of a stream: a job has one, or a chain of them.
@@ -70,6 +77,9 @@ struct Command {
 /// How far the driver got with a job.
 struct Progress {
   uint64_t run_ns = 0, sent_ns = 0, ended_ns = 0;
+  /// The firmware's, where it failed the job; and the command of a chain that it failed.
+  uint32_t status = 0;
+  uint8_t failed_command = 0;
   ErtState state = ErtState::Unknown;
   uint8_t channel = 0;
   bool reached_mailbox = false;
@@ -126,7 +136,9 @@ struct Call {
   int32_t result = 0;
   uint32_t handle = 0;
   uint8_t number = 0;
-  /// The job of a submission, or the index of a wait.
+  /// It was under way when the recording began.
+  bool found = false;
+  /// The job of a submission, the index of a wait, or the context or client's buffer that it set up.
   std::optional<uint32_t> detail;
 };
 
@@ -141,6 +153,29 @@ struct Message {
 struct Interrupt {
   uint64_t time_ns = 0;
   uint32_t irq = 0;
+  /// The driver's worker was seen to start after it.
+  bool served = false;
+};
+
+struct Fault {
+  uint64_t time_ns = 0, address = 0;
+  /// The kernel log's line does not say.
+  std::optional<bool> write;
+};
+
+struct PowerChange {
+  uint64_t begin_ns = 0, end_ns = 0;
+  int32_t result = 0;
+  bool resume = false;
+};
+
+struct Stack {
+  uint64_t time_ns = 0;
+  /// None for one of the driver's own threads.
+  std::optional<ClientId> client;
+  uint32_t tid = 0;
+  bool running = false;
+  std::vector<std::string> kernel, user;
 };
 
 /// A run of the driver's timeout handler.
@@ -148,6 +183,7 @@ struct Timeout {
   uint64_t begin_ns = 0, end_ns = 0;
   bool reset = false;
   std::optional<JobId> job;
+  uint32_t tid = 0;
 };
 
 /// The firmware's report on a context, from the kernel log or from a query.
@@ -168,6 +204,8 @@ struct Query {
   std::vector<Counters> counters;
   /// For all columns, those not in use being zero; empty if it was not asked for or not given.
   Bytes array_status;
+  /// Whose tiles those are. The firmware's own dump does not say.
+  std::optional<ContextId> array_context;
 };
 
 struct LogLine {
@@ -179,8 +217,16 @@ struct Gap {
   uint64_t from_ns = 0, to_ns = 0, events = 0;
 };
 
+enum class Scope : uint8_t { Command, Process, All, User };
+
 struct Recording {
-  std::string program, kernel, device, firmware;
+  std::string program, kernel, device, firmware, timeout_parameter;
+  Scope scope = Scope::Command;
+  /// Recorded from inside the process, where the mailbox, interrupts, faults and power changes do not show.
+  bool unprivileged = false;
+  /// Before this, the capture holds only the set-up and what was still under way.
+  uint64_t trimmed_ns = 0;
+  uint64_t driver_removed_ns = 0;
   std::vector<std::string> probes;
   bool virtual_npu = false;
   /// Made by `replay`, with nothing from a device.
@@ -214,10 +260,16 @@ struct Timeline {
   std::deque<Interrupt> interrupts;
   std::vector<Timeout> timeouts;
   std::vector<Health> health;
+  std::vector<Fault> faults;
+  std::vector<PowerChange> power;
+  std::vector<Stack> stacks;
   std::vector<Query> queries;
   std::vector<LogLine> log;
   std::vector<Gap> gaps;
   std::map<BlobId, Bytes> compressed_blobs;
+  /// The latest failed job, timeout, fault, crash or failed resume; and the latest failed job.
+  uint64_t last_failure_ns = 0;
+  std::optional<JobId> last_failed_job;
 
   Client& operator[](ClientId id) { return clients[static_cast<size_t>(id)]; }
   Context& operator[](ContextId id) { return contexts[static_cast<size_t>(id)]; }
@@ -234,12 +286,17 @@ struct Timeline {
   [[nodiscard]] uint64_t started_ns(const Job& job) const;
   [[nodiscard]] bool lost_between(uint64_t from_ns, uint64_t to_ns) const;
   [[nodiscard]] uint64_t lost_events() const;
+  /// How many jobs the driver has accepted in a context.
+  [[nodiscard]] uint64_t submissions(const Context& context) const;
   /// The wait that a call makes, if it is one.
   [[nodiscard]] const Wait* wait_of(const Call& call) const;
 };
 
 /// Submissions are numbered from 1 across the whole capture.
 constexpr uint32_t number_of(JobId id) { return static_cast<uint32_t>(id) + 1; }
+
+/// Whether a job that did not time out ended in failure, or was refused.
+bool has_failed(const Job& job);
 
 /// "EXEC_CMD".
 std::string ioctl_name(uint32_t number);

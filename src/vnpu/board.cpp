@@ -12,12 +12,14 @@ enum Region : uint8_t { kRegisters = 0, kSram = 2, kPsp = 4, kSmu = 5 };
 constexpr uint32_t kRegistersBase = 0x3000000, kSramBase = 0x3600000;
 constexpr uint32_t kWaitMode = 0x1003C, kPspResponse = 0x10078, kPspCommand = 0xAEC, kPspInterrupt = 0xA24;
 constexpr uint32_t kPspReady = 1U << 31, kPspStart = 2;
-constexpr uint32_t kSmuInterrupt = 0, kSmuResponse = 0x9F4;
+constexpr uint32_t kSmuInterrupt = 0, kSmuCommand = 0x900, kSmuResponse = 0x9F4, kSmuPowerOn = 3;
 constexpr uint32_t kFirmwareAlive = 0x1E000, kManagementInfo = 0x1F000;
 constexpr uint32_t kPointers = 0xD0000, kPointerStride = 0x20, kRingBytes = 0x1000, kTombstone = 0xDEADFACE;
 constexpr uint32_t kMessageHeader = 16;
 /// Not on real hardware: lines written to configuration space from here on arm faults.
 constexpr uint32_t kControl = 0x800;
+/// Nor is this: a count of failed translations, whether the last was a write, and its address.
+constexpr uint32_t kLastFault = 0xC00;
 
 struct Ring {
   uint32_t tail, head, buffer;
@@ -84,7 +86,8 @@ void Board::write(uint32_t region, uint64_t offset, ByteView data) {
     store<uint32_t>(regions_[kRegisters], kPspResponse, 0);
     store<uint32_t>(regions_[kPsp], kPspCommand, kPspReady);
   } else if (region == kSmu && offset == kSmuInterrupt && u32(data, 0) != 0) {
-    store<uint32_t>(regions_[kSmu], kSmuResponse, 1);
+    if (!power_on_stalls_ || u32(regions_[kSmu], kSmuCommand) != kSmuPowerOn)
+      store<uint32_t>(regions_[kSmu], kSmuResponse, 1);
   }
 }
 
@@ -141,11 +144,20 @@ void Board::take_messages(uint32_t channel) {
   store<uint32_t>(regions_[kRegisters], ring.head, head);
 }
 
-void Board::respond(const Request& request, ByteView body, bool interrupt) {
+void Board::report_fault(uint64_t address, bool write) {
+  const std::scoped_lock lock(mutex_);
+  Bytes& space = regions_[kConfigRegion];
+  put(space, kLastFault,
+      pack_words({u32(space, kLastFault) + 1, write ? 1U : 0U, low_word(address), high_word(address)}));
+}
+
+void Board::respond(const Request& request, ByteView body, Delivery delivery) {
   const std::scoped_lock lock(mutex_);
   const Ring ring = responses_of(request.channel);
   const uint32_t size = low_word(body.size());
-  const Bytes message = pack_words({size, size | 1U << 16, request.id, request.opcode}).append(body);
+  const Bytes message =
+      pack_words({delivery == Delivery::Malformed ? 0 : size, size | 1U << 16, request.id, request.opcode})
+          .append(body);
   uint32_t tail = u32(regions_[kRegisters], ring.tail);
   if (tail + message.size() > kRingBytes - 4) {
     store<uint32_t>(regions_[kSram], ring.buffer + tail, kTombstone);
@@ -153,7 +165,8 @@ void Board::respond(const Request& request, ByteView body, bool interrupt) {
   }
   put(regions_[kSram], ring.buffer + tail, message);
   store<uint32_t>(regions_[kRegisters], ring.tail, low_word(tail + message.size()));
-  if (const auto event = interrupts_.find(request.channel); interrupt && event != interrupts_.end()) {
+  if (const auto event = interrupts_.find(request.channel);
+      delivery != Delivery::NoInterrupt && event != interrupts_.end()) {
     eventfd_write(event->second.get(), 1);
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <map>
@@ -39,7 +40,12 @@ class Board {
 
   /// Waits for a request, or until the deadline.
   std::optional<Request> next_request(std::optional<std::chrono::steady_clock::time_point> deadline);
-  void respond(const Request& request, ByteView body, bool interrupt = true);
+  enum class Delivery : uint8_t { Whole, NoInterrupt, Malformed };
+  void respond(const Request& request, ByteView body, Delivery delivery = Delivery::Whole);
+  /// Leaves an address that could not be translated where the guest's relay finds it.
+  void report_fault(uint64_t address, bool write);
+  /// Has the power controller ignore requests to power on.
+  void stall_power_on(bool stalls) { power_on_stalls_ = stalls; }
   /// Empties a channel's rings, and returns their addresses as the answer to "create context" gives them.
   Bytes open_channel(uint32_t channel);
 
@@ -57,6 +63,7 @@ class Board {
   std::map<uint32_t, Fd> interrupts_;
   std::deque<Request> requests_;
   Bytes control_line_;
+  std::atomic<bool> power_on_stalls_ = false;
 };
 
 }  // namespace xdna

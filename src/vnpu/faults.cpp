@@ -7,8 +7,19 @@ namespace xdna {
 
 Result<> Faults::arm(std::string_view spec) {
   // In the order of FaultKind.
-  static const std::vector<std::string> kNames{"stuck-context",   "dead-firmware", "lost-interrupt", "slow-command",
-                                               "queries-ignored", "fatal-error",   "failed-command"};
+  static const std::vector<std::string> kNames{"stuck-context",
+                                               "dead-firmware",
+                                               "lost-interrupt",
+                                               "slow-command",
+                                               "queries-ignored",
+                                               "fatal-error",
+                                               "failed-command",
+                                               "iommu-fault",
+                                               "iommu-retry",
+                                               "bad-response",
+                                               "smu-timeout",
+                                               "degraded",
+                                               "lost-management-interrupt"};
   if (spec == "none") {
     *this = {};
     return {};
@@ -24,7 +35,7 @@ Result<> Faults::arm(std::string_view spec) {
   };
   const auto name = std::ranges::find(kNames, spec.substr(0, spec.find_first_of("@:")));
   const uint64_t submission = number_after('@', 1).value_or(0);
-  const auto delay_ms = number_after(':', Fault{}.delay_ms);
+  const auto delay_ms = number_after(':', InjectedFault{}.delay_ms);
   if (name == kNames.end() || submission == 0 || !delay_ms) {
     return fail("'{}' is not a fault. Use NAME[@SUBMISSION][:MILLISECONDS], where NAME is {}", printable(spec),
                 list_text(kNames, "or"));
@@ -33,7 +44,7 @@ Result<> Faults::arm(std::string_view spec) {
   return {};
 }
 
-std::optional<Fault> Faults::next_submission() {
+std::optional<InjectedFault> Faults::next_submission() {
   const auto entry = armed_.extract(++submissions_);
   return entry ? std::optional(entry.mapped()) : std::nullopt;
 }

@@ -14,10 +14,16 @@ enum class FaultKind : uint8_t {
   SlowCommand,
   QueriesIgnored,
   FatalError,
-  FailedCommand
+  FailedCommand,
+  IommuFault,
+  IommuRetry,
+  BadResponse,
+  SmuTimeout,
+  Degraded,
+  LostManagementInterrupt
 };
 
-struct Fault {
+struct InjectedFault {
   FaultKind kind{};
   uint32_t delay_ms = 1500;  // for a slow command
 };
@@ -30,15 +36,15 @@ class Faults {
   Result<> arm(std::string_view spec);
 
   /// Counts a submission, and gives its fault.
-  std::optional<Fault> next_submission();
+  std::optional<InjectedFault> next_submission();
 
-  bool ignore_queries = false;
+  bool ignore_queries = false, refuse_contexts = false, lose_management_interrupt = false;
   /// Real firmware often reports all ones in place of the op that it waits at.
   bool exact_op_index = false;
 
  private:
   uint64_t submissions_ = 0;
-  std::map<uint64_t, Fault> armed_;
+  std::map<uint64_t, InjectedFault> armed_;
 };
 
 }  // namespace xdna

@@ -43,8 +43,7 @@ Result<> Firmware::run() {
     if (!request) continue;
     if (request->kind == Stop) return {};
     if (request->kind == Control) {
-      if (const auto armed = faults_.arm(request->body); !armed)
-        fmt::print(stderr, "vnpu: {}\n", armed.error().message);
+      arm(request->body);
     } else if (request->kind == Boot) {
       TRY(memory_.find_root_table());
       contexts_.clear();
@@ -55,6 +54,19 @@ Result<> Firmware::run() {
       context->second.queue.push_back(std::move(*request));
     }
   }
+}
+
+void Firmware::arm(std::string_view spec) {
+  if (const auto armed = faults_.arm(spec); !armed) fmt::print(stderr, "vnpu: {}\n", armed.error().message);
+  for (auto& [id, context] : contexts_) context.spared = true;
+  if (spec == "none") board_.stall_power_on(false);
+}
+
+std::pair<std::optional<uint32_t>, Bytes> Firmware::position_of(Context& context) {
+  if (!context.resume_at) return {context.stuck ? context.stuck->op : std::nullopt, context.partition.array_status()};
+  const Board::Request& request = context.queue.front();
+  const double left = std::chrono::duration<double>(*context.resume_at - Clock::now()) / context.delay;
+  return context.partition.preview(request.opcode, request.body, 1 - left);
 }
 
 void Firmware::manage(const Board::Request& request) {
@@ -68,14 +80,16 @@ void Firmware::manage(const Board::Request& request) {
     if (opcode == kMapHeap || opcode == kAddHeap) context->second.partition.add_heap(u64(body, 4), u64(body, 12));
     if (opcode == kDestroyContext) contexts_.erase(context);
   }
-  board_.respond(request, fixed_answer(opcode));
+  board_.respond(
+      request, fixed_answer(opcode),
+      std::exchange(faults_.lose_management_interrupt, false) ? Board::Delivery::NoInterrupt : Board::Delivery::Whole);
 }
 
 Bytes Firmware::create_context(ByteView body) {
   uint32_t id = 0;
   while (contexts_.contains(id)) ++id;
   Bytes answer = pack_words({kNoResources});
-  if (id < Board::kManagement) {
+  if (id < Board::kManagement && !faults_.refuse_contexts) {
     contexts_.emplace(id, Context{Partition(memory_, u16(body, 10))});
     answer =
         pack_words({kSuccess, id, id | 1U << 16 /* its vector, and one pair of rings */}) + board_.open_channel(id);
@@ -91,7 +105,7 @@ Bytes Firmware::report_health(ByteView body) {
   answer.resize(36);
   if (found == contexts_.end()) return answer;
   const Partition::Execution stuck = found->second.stuck.value_or(Partition::Execution{});
-  const uint32_t op = faults_.exact_op_index ? stuck.op.value_or(kNoOpIndex) : kNoOpIndex;
+  const uint32_t op = faults_.exact_op_index ? position_of(found->second).first.value_or(kNoOpIndex) : kNoOpIndex;
   Bytes report =
       pack_words({0x10001, kReportBytes, found->first, kNoOpIndex, op, kContextPc, found->second.fatal_type});
   store<uint32_t>(report, kReportBytes - 4, stuck.command);
@@ -103,7 +117,7 @@ Bytes Firmware::report_array_status(ByteView body) {
   // Contexts share the array in time, so it shows the one that ran last.
   const auto context = contexts_.find(last_context_);
   const Bytes all =
-      context != contexts_.end() ? context->second.partition.array_status() : Partition(memory_, 0).array_status();
+      context != contexts_.end() ? position_of(context->second).second : Partition(memory_, 0).array_status();
   Bytes dump;
   for (uint32_t column = 0; column < kColumns; ++column) {
     if (bit(u32(body, 16), column)) dump += slice(all, uint64_t{column} * kStatusColumnBytes, kStatusColumnBytes);
@@ -123,8 +137,13 @@ void Firmware::work(Context& context) {
       if (Clock::now() < *context.resume_at) return;
       context.resume_at.reset();
       execute(context, request, std::nullopt);
-    } else if (const auto fault = faults_.next_submission(); fault && fault->kind == FaultKind::SlowCommand) {
-      context.resume_at = Clock::now() + std::chrono::milliseconds(fault->delay_ms);
+    } else if (const auto fault = context.spared ? std::nullopt : faults_.next_submission();
+               fault && (fault->kind == FaultKind::SlowCommand || fault->kind == FaultKind::IommuRetry)) {
+      if (fault->kind == FaultKind::IommuRetry)
+        board_.report_fault(context.partition.first_argument(request.opcode, request.body), false);
+      last_context_ = request.channel;
+      context.delay = std::chrono::milliseconds(fault->delay_ms);
+      context.resume_at = Clock::now() + context.delay;
       return;
     } else {
       execute(context, request, fault ? std::optional(fault->kind) : std::nullopt);
@@ -138,12 +157,19 @@ void Firmware::execute(Context& context, const Board::Request& request, std::opt
   last_context_ = request.channel;
   dead_ = fault == FaultKind::DeadFirmware;
   faults_.ignore_queries |= fault == FaultKind::QueriesIgnored;
+  faults_.refuse_contexts |= fault == FaultKind::Degraded;
+  faults_.lose_management_interrupt |= fault == FaultKind::LostManagementInterrupt;
+  if (fault == FaultKind::SmuTimeout) board_.stall_power_on(true);
   context.fatal_type = fault == FaultKind::FatalError ? 1 : 0;
   Partition::Execution execution{End::Stuck, 0, {}};
   if (fault == FaultKind::FailedCommand) {
     execution.end = End::Rejected;
-  } else if (!dead_ && fault != FaultKind::StuckContext && fault != FaultKind::FatalError) {
+  } else if (fault == FaultKind::IommuFault) {
+    board_.report_fault(context.partition.first_argument(request.opcode, request.body), false);
+  } else if (!dead_ && fault != FaultKind::StuckContext && fault != FaultKind::FatalError &&
+             fault != FaultKind::Degraded) {
     execution = context.partition.execute(request.opcode, request.body);
+    if (const auto access = context.partition.take_fault()) board_.report_fault(access->address, access->write);
   }
   if (execution.end == End::Stuck) {
     context.stuck = execution;
@@ -151,8 +177,9 @@ void Firmware::execute(Context& context, const Board::Request& request, std::opt
   }
   const uint32_t status = execution.end == End::Completed ? kSuccess : kBadInstruction;
   const bool chained = request.opcode != kExecuteCu && request.opcode != kExecuteDpu;
-  board_.respond(request, chained ? pack_words({status, execution.command, status}) : pack_words({status}),
-                 fault != FaultKind::LostInterrupt);
+  Board::Delivery delivery = fault == FaultKind::LostInterrupt ? Board::Delivery::NoInterrupt : Board::Delivery::Whole;
+  if (fault == FaultKind::BadResponse) delivery = Board::Delivery::Malformed;
+  board_.respond(request, chained ? pack_words({status, execution.command, status}) : pack_words({status}), delivery);
 }
 
 }  // namespace xdna

@@ -26,12 +26,18 @@ class Firmware {
     uint32_t fatal_type = 0;
     /// The request at the front of the queue is a slow command, which may start at this time.
     std::optional<Clock::time_point> resume_at{};
+    Clock::duration delay{};
+    /// It was there when faults were last armed, and gets none of them.
+    bool spared = false;
   };
 
   void manage(const Board::Request& request);
   Bytes create_context(ByteView body);
   Bytes report_health(ByteView body);
   Bytes report_array_status(ByteView body);
+  /// The op that a context is at, and its array's status.
+  static std::pair<std::optional<uint32_t>, Bytes> position_of(Context& context);
+  void arm(std::string_view spec);
   void work(Context& context);
   void execute(Context& context, const Board::Request& request, std::optional<FaultKind> fault);
 

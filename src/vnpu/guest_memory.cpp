@@ -2,12 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 
 #include <array>
 
 #include "base/file.h"
+#include "base/socket.h"
 #include "base/text.h"
 
 namespace xdna {
@@ -55,11 +54,7 @@ Result<> GuestMemory::advertise_coherent_walks() {
 Result<> GuestMemory::find_root_table() {
   if (root_table_) return {};
   TRY(map());
-  const Fd monitor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  sockaddr_un address{AF_UNIX, {}};
-  qmp_path_.copy(address.sun_path, sizeof address.sun_path - 1);
-  if (connect(monitor.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0)
-    return fail_errno("no QMP socket");
+  const Fd monitor = TRY(connect_to(qmp_path_));
   TRY(write_all(monitor.get(), fmt::format(R"({{"execute":"qmp_capabilities"}}{{"execute":"human-monitor-command",)"
                                            R"("arguments":{{"command-line":"xp /1gx {:#x}"}}}})"
                                            "\n",

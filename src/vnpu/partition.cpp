@@ -14,20 +14,27 @@ namespace {
 
 class ProcessBuffers : public HostMemory {
  public:
-  ProcessBuffers(GuestMemory& memory, uint32_t pasid, std::map<uint32_t, uint64_t> addresses)
-      : memory_(memory), pasid_(pasid), addresses_(std::move(addresses)) {}
+  ProcessBuffers(GuestMemory& memory, uint32_t pasid, std::map<uint32_t, uint64_t> addresses,
+                 std::optional<Partition::Access>& fault)
+      : memory_(memory), pasid_(pasid), addresses_(std::move(addresses)), fault_(fault) {}
 
   bool read(uint32_t argument, uint64_t offset, std::span<char> data) override {
-    return memory_.read(pasid_, addresses_[argument] + offset, data);
+    return note(memory_.read(pasid_, addresses_[argument] + offset, data), {addresses_[argument] + offset, false});
   }
   bool write(uint32_t argument, uint64_t offset, ByteView data) override {
-    return memory_.write(pasid_, addresses_[argument] + offset, data);
+    return note(memory_.write(pasid_, addresses_[argument] + offset, data), {addresses_[argument] + offset, true});
   }
 
  private:
+  bool note(bool mapped, Partition::Access access) {
+    if (!mapped && !fault_) fault_ = access;
+    return mapped;
+  }
+
   GuestMemory& memory_;
   uint32_t pasid_;
   std::map<uint32_t, uint64_t> addresses_;
+  std::optional<Partition::Access>& fault_;
 };
 
 }  // namespace
@@ -96,21 +103,45 @@ std::vector<Partition::Run> Partition::runs_in(uint32_t opcode, ByteView body) {
   return runs;
 }
 
+Bytes Partition::stream_of(const Run& run) {
+  return read_heap(run.stream_address, std::min<uint64_t>(u32(read_heap(run.stream_address, 16), 12), kMaxStreamBytes));
+}
+
+std::pair<uint32_t, Bytes> Partition::preview(uint32_t opcode, ByteView body, double fraction) {
+  const std::vector<Run> runs = runs_in(opcode, body);
+  const Bytes bytes = runs.empty() ? Bytes() : stream_of(runs[0]);
+  auto stream = parse_txn(bytes);
+  if (!stream || !load_design(runs[0].unit) || !model_) return {0, array_status()};
+  stream->ops.resize(static_cast<size_t>(std::clamp(fraction, 0.0, 1.0) * static_cast<double>(stream->ops.size())));
+  ArrayModel copy = *model_;
+  copy.run(*stream, {});
+  return {low_word(stream->ops.size()), status_dump(copy.state())};
+}
+
+uint64_t Partition::first_argument(uint32_t opcode, ByteView body) {
+  for (const Run& run : runs_in(opcode, body)) {
+    if (run.buffers) return run.buffers->empty() ? 0 : run.buffers->front();
+    const Bytes bytes = stream_of(run);
+    if (const auto stream = parse_txn(bytes)) return patched_arguments(*stream)[0];
+  }
+  return 0;
+}
+
 Partition::Execution Partition::run(const Run& run) {
   using enum Execution::End;
-  const uint32_t size = u32(read_heap(run.stream_address, 16), 12);
-  const Bytes bytes = read_heap(run.stream_address, std::min<uint64_t>(size, kMaxStreamBytes));
+  const Bytes bytes = stream_of(run);
   const auto stream = parse_txn(bytes);
   if (!stream || !load_design(run.unit) || !model_) return {Rejected, 0, {}};
   if (unmodelled_) return {};
 
   std::map<uint32_t, uint64_t> addresses = run.buffers ? std::map<uint32_t, uint64_t>{} : patched_arguments(*stream);
   for (uint32_t i = 0; run.buffers && i < run.buffers->size(); ++i) addresses[i] = (*run.buffers)[i];
-  ProcessBuffers buffers(memory_, pasid_, std::move(addresses));
+  ProcessBuffers buffers(memory_, pasid_, std::move(addresses), fault_);
 
   // We cannot run a core's program, so with one we count bytes, and hang only where that is proved.
   const bool has_cores = model_->state().has_cores();
   const RunResult result = model_->run(*stream, {}, has_cores ? nullptr : &buffers);
+  if (fault_) return {Stuck, 0, {}};
   if (result.stall && (!has_cores || result.stall->doubt.empty())) {
     if (const char* path = std::getenv("VNPU_STUCK_STREAM")) std::ignore = write_file(path, bytes);
     return {Stuck, 0, low_word(result.stall->op)};

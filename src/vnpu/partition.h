@@ -17,6 +17,10 @@ class Partition {
     uint32_t command = 0;  // of a chain, unless it completed
     std::optional<uint32_t> op;
   };
+  struct Access {
+    uint64_t address;
+    bool write;
+  };
 
   Partition(GuestMemory& memory, uint32_t pasid) : memory_(memory), pasid_(pasid) {}
 
@@ -26,6 +30,12 @@ class Partition {
   /// Runs the commands of any of the execute messages.
   Execution execute(uint32_t opcode, ByteView body);
   [[nodiscard]] Bytes array_status() const;
+  /// The op and the array's status part of the way through a message's first command, which is left unrun.
+  std::pair<uint32_t, Bytes> preview(uint32_t opcode, ByteView body, double fraction);
+  /// The address of that command's first buffer.
+  uint64_t first_argument(uint32_t opcode, ByteView body);
+  /// The first access to an unmapped address since the last call.
+  std::optional<Access> take_fault() { return std::exchange(fault_, std::nullopt); }
 
  private:
   struct Run {
@@ -42,6 +52,7 @@ class Partition {
   Bytes read_heap(uint64_t address, uint64_t size);
   std::vector<Run> runs_in(uint32_t opcode, ByteView body);
   bool load_design(uint32_t unit);
+  Bytes stream_of(const Run& run);
   Execution run(const Run& run);
 
   GuestMemory& memory_;
@@ -49,6 +60,7 @@ class Partition {
   std::vector<HeapChunk> heap_;
   std::vector<uint64_t> designs_;  // the address of each compute unit's PDI
   std::optional<ArrayModel> model_;
+  std::optional<Access> fault_;
   uint32_t loaded_unit_ = 0;
   /// The design has cores, and the model has lost track of it.
   bool unmodelled_ = false;

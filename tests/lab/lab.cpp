@@ -1,8 +1,11 @@
 #include "lab/lab.h"
 
+#include <sys/stat.h>
+
 #include <csignal>
 #include <cstdlib>
 
+#include "base/text.h"
 #include "timeline/load.h"
 
 namespace xdna::test {
@@ -12,21 +15,36 @@ bool slow_timeout() {
   return profile != nullptr && (std::string_view(profile) == "6.18" || std::string_view(profile) == "7.0-like");
 }
 
-nlohmann::json replay(const std::string& capture, const std::string& options) {
-  const std::string output =
-      shell(fmt::format("xdna-trace replay --json --yes --timeout 2.5 {} {}", options, capture)).output;
+nlohmann::json json_of(const std::string& command) {
+  const std::string output = shell(command).output;
   INFO(output);
-  REQUIRE(output.starts_with('{'));
+  REQUIRE(output.find('{') != std::string::npos);
   UNSCOPED_INFO(output);
-  return nlohmann::json::parse(output);
+  return nlohmann::json::parse(output.substr(output.find('{')));
 }
 
-Recorded::Recorded(const std::string& command, const std::string& faults, const std::string& options)
+void eventually(const std::function<bool()>& holds, int seconds) {
+  for (const uint64_t start_ns = now_ns(); !holds(); usleep(100'000)) {
+    if (now_ns() - start_ns > static_cast<uint64_t>(seconds) * kSecond) FAIL("it did not come about in time");
+  }
+}
+
+pid_t await_next(Process& process, int seconds) {
+  return static_cast<pid_t>(must(logged_number(process.await("next ", seconds), "next ")));
+}
+
+nlohmann::json replay(const std::string& capture, const std::string& options) {
+  return json_of(fmt::format("xdna-trace replay --json --yes --timeout 2.5 {} {}", options, capture));
+}
+
+Recorded::Recorded(const std::string& command, const std::string& faults, const std::string& options,
+                   const std::string& prefix)
     : faults_(faults) {
   if (std::getenv("XDNA_LAB_PROFILE") == nullptr) FAIL("these tests run in the lab's guest: use scripts/test");
   if (!faults.empty()) REQUIRE(shell("lab-fault " + faults).status == 0);
+  REQUIRE(chmod(folder_.path().c_str(), 0777) == 0);
   process_ = std::make_unique<Process>(
-      fmt::format("exec xdna-trace record --json -o {} {} -- {}", capture(), options, command));
+      fmt::format("exec {} xdna-trace record --json -o {} {} -- {}", prefix, capture(), options, command));
 }
 
 Recorded::~Recorded() {
@@ -57,11 +75,7 @@ nlohmann::json Recorded::finish(int expected_status) {
   return diagnose();
 }
 
-nlohmann::json Recorded::diagnose() {
-  const std::string output = shell("xdna-trace diagnose --json " + capture()).output;
-  UNSCOPED_INFO(output);
-  return nlohmann::json::parse(output);
-}
+nlohmann::json Recorded::diagnose() { return json_of("xdna-trace diagnose --json " + capture()); }
 
 Timeline Recorded::timeline() const { return must(load_timeline(capture())); }
 

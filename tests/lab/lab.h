@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "support/harness.h"
@@ -14,13 +15,26 @@ constexpr const char* kMismatched = "xdna-trace workload attention --timeout 200
 /// Whether the driver takes 60 s to time a job out.
 bool slow_timeout();
 
+/// Goes before a command to run it as the guest's ordinary user.
+constexpr const char* kAsUser = "setpriv --reuid user --regid user --init-groups";
+
+/// What a command prints as JSON.
+nlohmann::json json_of(const std::string& command);
+
+/// Polls until it holds, and fails after `seconds`.
+void eventually(const std::function<bool()>& holds, int seconds = 30);
+
+/// The pid in a scenario client's "next" line, once it has printed it.
+pid_t await_next(Process& process, int seconds = 60);
+
 /// What `replay` reports of a capture, on the device.
 nlohmann::json replay(const std::string& capture, const std::string& options = "");
 
-/// A command under `xdna-trace record --json`, with the given faults armed. Afterwards the faults are cleared.
+/// A command under `PREFIX xdna-trace record --json`, with the given faults armed. Afterwards the faults are cleared.
 class Recorded {
  public:
-  explicit Recorded(const std::string& command, const std::string& faults = "", const std::string& options = "");
+  explicit Recorded(const std::string& command, const std::string& faults = "", const std::string& options = "",
+                    const std::string& prefix = "");
   Recorded(const Recorded&) = delete;
   Recorded& operator=(const Recorded&) = delete;
   ~Recorded();

@@ -1,5 +1,7 @@
-// A client with no XRT. It makes a context, and then ends, idles, or waits for a point that it never submitted.
+// A client with no XRT. It makes a context, and then ends, idles, or waits for a point that it never submitted:
+// at once, or after a submission that is refused. As "gpu" it uses a graphics device instead, for ever.
 #include <drm/amdxdna_accel.h>
+#include <drm/vgem_drm.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -31,7 +33,23 @@ Result<> map_heap(const Fd& device) {
   return {};
 }
 
+/// vgem's fence ioctls have the numbers of amdxdna's for destroying and configuring a context.
+Result<> use_graphics() {
+  const Fd device(open("/dev/dri/card0", O_RDWR | O_CLOEXEC));
+  drm_mode_create_dumb buffer{64, 64, 32, 0, 0, 0, 0};
+  if (ioctl(device.get(), DRM_IOCTL_MODE_CREATE_DUMB, &buffer) != 0) return fail_errno("CREATE_DUMB");
+  fmt::print(stderr, "drawing\n");
+  while (true) {
+    drm_vgem_fence_attach attach{buffer.handle, VGEM_FENCE_WRITE, 0, 0};
+    if (ioctl(device.get(), DRM_IOCTL_VGEM_FENCE_ATTACH, &attach) != 0) return fail_errno("FENCE_ATTACH");
+    usleep(20'000);
+    drm_vgem_fence_signal signal{attach.out_fence, 0};
+    if (ioctl(device.get(), DRM_IOCTL_VGEM_FENCE_SIGNAL, &signal) != 0) return fail_errno("FENCE_SIGNAL");
+  }
+}
+
 Result<> run(std::string_view mode) {
+  if (mode == "gpu") return use_graphics();
   const Fd device(open("/dev/accel/accel0", O_RDWR | O_CLOEXEC));
   TRY(map_heap(device));
   amdxdna_qos_info qos{};
@@ -42,6 +60,11 @@ Result<> run(std::string_view mode) {
   if (ioctl(device.get(), DRM_IOCTL_AMDXDNA_CREATE_HWCTX, &context) != 0) return fail_errno("CREATE_HWCTX");
   if (mode == "touch") return {};
   if (mode == "idle") return sleep(7) == 0 ? Result<>() : fail("interrupted");  // long enough for the device to suspend
+
+  amdxdna_drm_exec_cmd nothing{};
+  nothing.hwctx = context.handle;
+  if (mode == "refused" && ioctl(device.get(), DRM_IOCTL_AMDXDNA_EXEC_CMD, &nothing) == 0)
+    return fail("it was accepted");
 
   uint64_t point = 5;
   drm_syncobj_timeline_wait wait{};

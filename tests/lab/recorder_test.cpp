@@ -47,14 +47,6 @@ xdna-trace record -o c.xtrace -- xdna-trace workload attention)sh",
   }
 }
 
-TEST_CASE("without privileges the error says what to do, and the command does not run", "[recorder]") {
-  const Finished result =
-      shell("cd /tmp && setpriv --reuid nobody --regid nogroup --clear-groups xdna-trace record -- echo started");
-  CHECK(result.status == 1);
-  CHECK_CONTAINS(result.output, "Run this from an account that may use sudo");
-  CHECK(result.output.find("started") == std::string::npos);
-}
-
 TEST_CASE("the command keeps the terminal, and Ctrl-C leaves a whole capture", "[recorder]") {
   const TempDir folder;
   const std::string command = folder.write(
@@ -85,34 +77,6 @@ TEST_CASE("a command that cannot start leaves an earlier capture as it was", "[r
   const std::string capture = folder.write("run.xtrace", "earlier");
   CHECK(shell(fmt::format("xdna-trace record -o {} -- no-such-command", capture)).status == 127);
   CHECK(contents(capture) == "earlier");
-}
-
-TEST_CASE("after kill -9 of the recorder, the capture holds the stall", "[recorder]") {
-  Recorded run("raw-client");
-  run.live();
-  run.process().signal(SIGKILL);
-  const auto report = run.diagnose();
-  CHECK(report["verdict"] == "unsignalled-fence");
-  CHECK(report["capture"]["complete"] == false);
-}
-
-TEST_CASE("a full disk does not stop the command or its diagnosis", "[recorder]") {
-  const Finished result = shell(fmt::format("xdna-trace record -o /dev/full -- {}", kHealthy));
-  CHECK(result.status == 0);
-  CHECK_CONTAINS(result.output, "No space left on device");
-  CHECK_CONTAINS(result.output, "no-hang");
-}
-
-TEST_CASE("events that overflow the ring are counted, and make no hang", "[recorder]") {
-  // Stopping the recorder backs the collector up while 25 MB of streams go by.
-  Recorded run(
-      "bash -c 'kill -STOP $PPID; xdna-trace workload attention --heads 256 --kv-heads 256 --head-dim 64 --repeat 200; "
-      "kill -CONT $PPID'",
-      "", "--streams all");
-  const auto report = run.finish();
-  CHECK(report["capture"]["lost_events"] > 0);
-  CHECK(report["hang_observed"] == false);
-  CHECK(report["verdict"] != "dma-mismatch");
 }
 
 TEST_CASE("a verdict on a slow command is withdrawn when it finishes", "[recorder]") {

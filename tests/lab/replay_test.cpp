@@ -11,11 +11,11 @@
 namespace xdna::test {
 namespace {
 
-struct Scenario {
-  std::string name, workload, verdict;
+struct Workload {
+  std::string name, arguments, verdict;
 };
 
-std::vector<Scenario> scenarios() {
+std::vector<Workload> workloads() {
   return {{"own-shape", "attention --kv-heads 16 --flow elf", "no-hang"},
           {"decode", "decode --tokens 2 --layers 26", "no-hang"},
           {"kv8", "attention --kv-heads 16 --built-for kv-heads=8", "dma-mismatch"},
@@ -30,20 +30,20 @@ std::string kept(const std::string& name) {
 }  // namespace
 
 TEST_CASE("each kernel passes on its own design and hangs on another's", "[record-for-replay]") {
-  const Scenario scenario = GENERATE(from_range(scenarios()));
-  CAPTURE(scenario.workload);
-  Recorded run("xdna-trace workload --timeout 2.5 " + scenario.workload);
-  const auto report = run.finish(scenario.verdict == "no-hang" ? 0 : 3);
-  CHECK(report["verdict"] == scenario.verdict);
+  const Workload workload = GENERATE(from_range(workloads()));
+  CAPTURE(workload.arguments);
+  Recorded run("xdna-trace workload --timeout 2.5 " + workload.arguments);
+  const auto report = run.finish(workload.verdict == "no-hang" ? 0 : 3);
+  CHECK(report["verdict"] == workload.verdict);
   CHECK(report["confidence"] == "proven");
-  std::filesystem::copy_file(run.capture(), kept(scenario.name), std::filesystem::copy_options::overwrite_existing);
+  std::filesystem::copy_file(run.capture(), kept(workload.name), std::filesystem::copy_options::overwrite_existing);
 }
 
 TEST_CASE("each capture replays to the same verdict in a new boot", "[replay]") {
-  const Scenario scenario = GENERATE(from_range(scenarios()));
-  const auto report = replay(kept(scenario.name));
-  CHECK(report["verdict"] == scenario.verdict);
-  CHECK(report["hang_observed"] == (scenario.verdict != "no-hang"));
+  const Workload workload = GENERATE(from_range(workloads()));
+  const auto report = replay(kept(workload.name));
+  CHECK(report["verdict"] == workload.verdict);
+  CHECK(report["hang_observed"] == (workload.verdict != "no-hang"));
   CHECK(report["replay"]["reproduced"] == true);
 }
 
@@ -115,7 +115,7 @@ TEST_CASE("one bad stream at token 500 is named, and stored as the device read i
   CHECK_FALSE(timeline.late_streams.empty());
   const RecordedStream stream = stream_of(timeline, {JobId{1000}, 6});
   CHECK(stream.exact);
-  CHECK((must(timeline.blob(stream.blob)) == contents(BUILD_DIR "/stuck.txn")));
+  CHECK((must(timeline.blob(stream.blob)) == contents(setting("VNPU_STUCK_STREAM"))));
 }
 
 }  // namespace xdna::test

@@ -51,9 +51,11 @@ size_t load_designs(const std::string& folder) {
 }  // namespace
 
 TEST_CASE("every xclbin of the corpus loads into the model") {
-  CHECK(load_designs(flm_xclbins()) == 209);
-  CHECK(load_designs(corpus_path("1bit-MONSTER/engine/npu/xclbins")) == 128);
-  CHECK(load_designs(corpus_path("Riallto/npu/lib/applications/binaries")) == 12);
+  for (const auto& [folder, count] :
+       {std::pair(flm_xclbins(), 209U), std::pair(corpus_path("1bit-MONSTER/engine/npu/xclbins"), 128U),
+        std::pair(corpus_path("Riallto/npu/lib/applications/binaries"), 12U)}) {
+    CHECK(load_designs(folder) == count);
+  }
 }
 
 TEST_CASE("no working pair of the corpus is convicted, or given a hazard") {
@@ -76,9 +78,8 @@ TEST_CASE("no working pair of the corpus is convicted, or given a hazard") {
 }
 
 TEST_CASE("aiebu's sample stream parses, and Riallto's sequences are refused") {
-  CHECK(
-      shell(fmt::format("base64 -d {} | xdna-trace check -", corpus_path("aiebu/test/aie2-ctrlcode/basic/ml_txn.b64")))
-          .status == 0);
+  const std::string sample = corpus_path("aiebu/test/aie2-ctrlcode/basic/ml_txn.b64");
+  CHECK(shell(fmt::format("base64 -d {} | xdna-trace check -", sample)).status == 0);
   const auto sequences = files_in(corpus_path("Riallto/npu/lib/applications/binaries"), ".seq");
   CHECK(sequences.size() == 12);
   for (const fs::path& path : sequences)
@@ -132,7 +133,8 @@ TEST_CASE("check --model agrees with the streams on each of FastFlowLM's cases")
     const std::string set = fs::path(flm_runs(name).front().xclbin).parent_path();
     return shell(fmt::format("xdna-trace check --model {} --xclbins {}", shared_path("flm-streams/" + name), set));
   };
-  CHECK(check("llama-8b-healthy").status == 0);
+  const Finished healthy = check("llama-8b-healthy");  // a skip inside CHECK would count as a failure
+  CHECK(healthy.status == 0);
   CHECK(check("qwen3-1.7b-healthy").status == 0);
   CHECK_CONTAINS(check("llama-8b-kv16").output, "config.json: num_key_value_heads\n");
   CHECK_CONTAINS(check("llama-8b-vocab32000").output, "config.json: vocab_size\n");

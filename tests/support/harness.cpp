@@ -12,14 +12,11 @@
 #include "base/process.h"
 
 namespace xdna::test {
-namespace {
 
 std::string setting(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
 }
-
-}  // namespace
 
 std::string TempDir::write(const std::string& name, ByteView data) const {
   std::filesystem::create_directories(std::filesystem::path(path(name)).parent_path());

@@ -44,6 +44,9 @@ class TempDir : public TempFolder {
   [[nodiscard]] std::string write(const std::string& name, ByteView data) const;
 };
 
+/// An environment variable; empty if it is not set.
+std::string setting(const char* name);
+
 Bytes contents(const std::string& path);
 
 /// A shell command in a process group of its own, with its output and errors on one pipe.

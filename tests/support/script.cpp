@@ -95,10 +95,14 @@ void Script::begin_wait(uint32_t syncobj, uint64_t point, uint32_t tid) {
 
 void Script::end_wait(int result, uint32_t tid) { add(tid, fmt::format("returned {{ result: {} }}", result)); }
 
+void Script::write(EventSink& sink) const {
+  for (const auto& [time_ns, event] : events_) sink.add(time_ns, event);
+}
+
 Timeline Script::timeline() const {
   Timeline timeline;
   TimelineBuilder builder(header_, timeline);
-  for (const auto& [time_ns, event] : events_) builder.add(time_ns, event);
+  write(builder);
   return timeline;
 }
 
@@ -117,6 +121,23 @@ Bytes Script::capture() {
   }
   must(writer.flush());
   return contents(folder.path("run.xtrace"));
+}
+
+Bytes good() { return echo(kBlock, kBlock).finish(); }
+Bytes starved() { return echo(kBlock, 2 * kBlock).finish(); }
+
+Script with_context(const DesignBuilder& design) {
+  Script script;
+  script.create_context(design.pdi());
+  return script;
+}
+
+Script stuck() {
+  Script script = with_context();
+  script.submit(1, {good()}, {kBlock, kBlock});
+  script.begin_wait(1, 0);
+  script.pass(2);
+  return script;
 }
 
 }  // namespace xdna::test

@@ -2,6 +2,7 @@
 
 #include "diagnose/report.h"
 #include "formats/ert.h"
+#include "support/designs.h"
 #include "timeline/builder.h"
 
 namespace xdna::test {
@@ -29,6 +30,9 @@ class Script : public EventSink {
   void end_wait(int result = 0, uint32_t tid = kThread);
   uint32_t blob(ByteView data) { return blobs_.intern(now_ns_, data, *this); }
 
+  pb::Header& header() { return header_; }
+  [[nodiscard]] uint64_t now_ns() const { return now_ns_; }
+  void write(EventSink& sink) const;
   [[nodiscard]] Timeline timeline() const;
   Report diagnose();
   /// The run as a capture file, with a chunk every few events.
@@ -47,5 +51,13 @@ class Script : public EventSink {
   };
   std::vector<Counts> contexts_{{}};
 };
+
+/// A stream that the loopback design finishes, and one that it cannot.
+Bytes good();
+Bytes starved();
+
+Script with_context(const DesignBuilder& design = loopback());
+/// A good stream that the device never finishes. Its two buffers are at 1 << 32 and 2 << 32.
+Script stuck();
 
 }  // namespace xdna::test

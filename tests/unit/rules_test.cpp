@@ -4,27 +4,6 @@
 #include "support/script.h"
 
 namespace xdna::test {
-namespace {
-
-Bytes good() { return echo(kBlock, kBlock).finish(); }
-Bytes starved() { return echo(kBlock, 2 * kBlock).finish(); }
-
-Script with_context(const DesignBuilder& design = loopback()) {
-  Script script;
-  script.create_context(design.pdi());
-  return script;
-}
-
-/// A good stream that the device never finishes.
-Script stuck() {
-  Script script = with_context();
-  script.submit(1, {good()});
-  script.begin_wait(1, 0);
-  script.pass(2);
-  return script;
-}
-
-}  // namespace
 
 TEST_CASE("no-hang: finished, idle, slow or only just started") {
   Script script = with_context();
@@ -257,6 +236,13 @@ TEST_CASE("an end that was lost from the capture is not a hang") {
   const Report report = script.diagnose();
   CHECK_FALSE(report.hang_observed);
   CHECK(report.confidence == Confidence::Likely);
+}
+
+TEST_CASE("a packet that XRT has already submitted again is not a failure") {
+  Script script = with_context();
+  script.submit(1, {good()});
+  script.complete(1, ErtState::New);
+  CHECK(script.diagnose().verdict == Verdict::NoHang);
 }
 
 TEST_CASE("command-failed: a signalled fence is not success") {

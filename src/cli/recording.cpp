@@ -1,0 +1,68 @@
+#include "cli/recording.h"
+
+#include <fmt/chrono.h>
+
+#include "diagnose/diagnose.h"
+#include "report/json_report.h"
+#include "report/text_report.h"
+
+namespace xdna {
+namespace {
+
+Analysis::State state_of(const Report& report, Scope scope) {
+  using enum Analysis::State;
+  if (report.hang_observed) return report.verdict == Verdict::Undetermined ? Undetermined : Decided;
+  // A command's own crash shows in its exit status.
+  const auto failure = [&](const Finding& finding) {
+    return finding.kind == "failed-command" || finding.kind == "iommu-fault" || finding.kind == "power-change" ||
+           (finding.kind == "client-crash" && scope != Scope::Command);
+  };
+  return std::ranges::any_of(report.findings,
+                             [&](const Finding& finding) {
+                               return failure(finding) &&
+                                      (finding.severity != Severity::Note || scope != Scope::Command);
+                             })
+             ? Failed
+             : Healthy;
+}
+
+Analysis analyse(const Timeline& timeline, Moment moment, bool json) {
+  const Report report = diagnose(timeline, {.live = moment == Moment::Live});
+  return {state_of(report, timeline.recording.scope),
+          static_cast<char>(exit_code(report.verdict)),
+          name_of(report.verdict),
+          report.process ? report.process->name : "no process",
+          fmt::format("{} {} {} {} {} {}", name_of(report.verdict), name_of(report.confidence), report.hang_observed,
+                      report.submission.value_or(0), report.candidates.size(), report.dimensions.size()),
+          json ? json_text(report, true) : to_text(report)};
+}
+
+}  // namespace
+
+void RecordingArguments::declare(Arguments& arguments) {
+  arguments.seconds("--stall", stall_seconds_, "How long a job or wait may take before it counts as stalled");
+  arguments.choice("--streams", streams_, {kStreamModes.begin(), kStreamModes.end()},
+                   "Which instruction streams to copy at submission");
+  arguments.flag("--kprobes", kprobes_, "Hook the ioctl with kprobes even where trampolines work");
+  arguments.flag("--verbose", verbose_, "Show libbpf's messages");
+}
+
+void RecordingArguments::apply(RecordOptions& options) const {
+  options.stall_ns = static_cast<uint64_t>(stall_seconds_ * kSecond);
+  options.source.streams = stream_mode(streams_);
+  options.source.force_kprobes = kprobes_;
+  options.source.verbose = verbose_;
+  options.analyser = [json = options.machine_readable](const Timeline& timeline, Moment moment) {
+    return analyse(timeline, moment, json);
+  };
+}
+
+rec_streams stream_mode(const std::string& name) {
+  return static_cast<rec_streams>(std::find(kStreamModes.begin(), kStreamModes.end(), name) - kStreamModes.begin());
+}
+
+std::string dated_capture_name() {
+  return fmt::format("xdna-{:%Y%m%d-%H%M%S}.xtrace", fmt::localtime(std::time(nullptr)));
+}
+
+}  // namespace xdna

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "cli/command.h"
+#include "record/session.h"
+
+// What the commands that record have in common.
+namespace xdna {
+
+/// The arguments that `record` and `daemon` share.
+class RecordingArguments {
+ public:
+  void declare(Arguments& arguments);
+  /// Puts them into `options`, with an analyser whose reports are text, or a line of JSON if `machine_readable`.
+  void apply(RecordOptions& options) const;
+
+ private:
+  double stall_seconds_ = 1;
+  std::string streams_ = "sample";
+  bool kprobes_ = false, verbose_ = false;
+};
+
+rec_streams stream_mode(const std::string& name);
+
+/// "xdna-20260102-030405.xtrace".
+std::string dated_capture_name();
+
+}  // namespace xdna

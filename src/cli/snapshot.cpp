@@ -1,0 +1,56 @@
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/recording.h"
+#include "daemon/daemon.h"
+#include "diagnose/diagnose.h"
+#include "record/identity.h"
+#include "report/json_report.h"
+#include "report/text_report.h"
+#include "timeline/load.h"
+
+namespace xdna {
+namespace {
+
+class Snapshot : public Subcommand {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"snapshot", "Save and diagnose what the daemon has just recorded of your processes",
+            "xdna-trace snapshot -o now.xtrace"};
+  }
+
+  void declare(Arguments& arguments) override {
+    arguments.text("-o,--output", output_, "FILE", "The capture to write (default: xdna-DATE-TIME.xtrace)");
+    arguments.text("--socket", socket_, "PATH", "The daemon's socket (default: " + socket_ + ")");
+    arguments.flag("--json", json_, "Print the report as JSON");
+  }
+
+  Result<int> run() override {
+    const Bytes capture = TRY(fetch_snapshot(socket_));
+    if (output_.empty()) output_ = dated_capture_name();
+    const Fd file = TRY(create_as_invoking_user(output_));
+    TRY(within(printable(output_), write_all(file.get(), capture)));
+    if (output_ == "-") return kOk;
+    fmt::print(stderr, "xdna-trace: the capture is in {}\n", printable(output_));
+
+    // Root's snapshot holds what any user's process wrote.
+    TRY(drop_privileges());
+    Fd copy(memfd_create("snapshot", MFD_CLOEXEC));
+    TRY(write_all(copy.get(), capture));
+    lseek(copy.get(), 0, SEEK_SET);
+    const Report report = diagnose(TRY(load_timeline(std::move(copy))));
+    TRY(print(json_ ? json_text(report) : to_text(report)));
+    return exit_code(report.verdict);
+  }
+
+ private:
+  std::string output_, socket_ = kDaemonSocket;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> snapshot_subcommand() { return std::make_unique<Snapshot>(); }
+
+}  // namespace xdna

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "base/result.h"
+
+namespace xdna {
+
+/// The daemon's folder of captures. It stays within a quota, and of a storm it keeps the first failure.
+class CaptureStore {
+ public:
+  /// A failure that comes this soon after the last of its kind is part of the same storm.
+  static constexpr uint64_t kStormNs = 600 * kSecond;
+
+  /// Makes the folder if it is missing. Refuses one that another user could write in.
+  static Result<CaptureStore> open(const std::string& folder, uint64_t quota_bytes);
+
+  struct Storm {
+    /// The first failure's capture; empty if it could not be written.
+    std::string capture;
+    uint64_t last_ns = 0, failures = 0;
+  };
+  /// The storm that a failure of this kind would be part of. It has no failures if there is none.
+  Storm& storm(const std::string& kind, uint64_t time_ns);
+
+  struct NewCapture {
+    std::string path;
+    Fd file;
+    uint64_t room = 0;
+  };
+  /// Deletes the oldest captures, but for those of storms that are still going on, until there is room for another.
+  Result<NewCapture> create(uint64_t wanted_bytes);
+
+ private:
+  CaptureStore(std::string folder, uint64_t quota_bytes) : folder_(std::move(folder)), quota_bytes_(quota_bytes) {}
+
+  std::string folder_;
+  uint64_t quota_bytes_;
+  std::map<std::string, Storm> storms_;
+};
+
+}  // namespace xdna

@@ -1,0 +1,161 @@
+#include "daemon/daemon.h"
+
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <filesystem>
+
+#include "base/file.h"
+#include "base/socket.h"
+#include "base/text.h"
+#include "daemon/flight_recorder.h"
+#include "daemon/service.h"
+#include "record/identity.h"
+#include "record/machine.h"
+
+namespace xdna {
+namespace {
+
+constexpr uint64_t kChoresNs = 10 * kSecond;
+constexpr size_t kMaxSnapshots = 4, kMaxSnapshotBytes = 1024 * kMiB;
+constexpr unsigned kSnapshotSeconds = 60;
+
+Result<Fd> open_socket(const std::string& path) {
+  if (connect_to(path)) return fail("another daemon is already listening at {}; stop it first", printable(path));
+  if (const std::string folder = std::filesystem::path(path).parent_path(); mkdir(folder.c_str(), 0755) == 0)
+    chmod(folder.c_str(), 0755);
+  if (struct stat old{}; lstat(path.c_str(), &old) == 0 && S_ISSOCK(old.st_mode)) unlink(path.c_str());
+  const mode_t mask = umask(0111);
+  Result<Fd> listener = listen_at(path);
+  umask(mask);
+  return listener;
+}
+
+/// Replaces the file in one step, so that a reader never sees half of it.
+Result<> publish(const std::string& path, ByteView text) {
+  std::string draft = path + ".XXXXXX";
+  const Fd file(mkstemp(draft.data()));
+  if (file && fchmod(file.get(), 0644) == 0 && write_all(file.get(), text) && rename(draft.c_str(), path.c_str()) == 0)
+    return {};
+  const auto failure = fail_errno("cannot write " + printable(path));
+  unlink(draft.c_str());
+  return failure;
+}
+
+class Daemon {
+ public:
+  Daemon(const DaemonOptions& options, CaptureStore store, Fd listener)
+      : options_(options), store_(std::move(store)), listener_(std::move(listener)) {}
+
+  Result<> run() {
+    sigset_t original{};
+    const Fd signals = catch_signals(original);
+    TRY(start_recording());
+    if (!flight_) journal(Priority::Info, "waiting for the amdxdna driver");
+    notify_service("READY=1");
+    while (take_signals(signals.get())) {
+      std::vector<pollfd> sources{{signals.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}};
+      if (flight_) flight_->add_sources(sources);
+      poll(sources.data(), sources.size(), flight_ ? 10'000 : 1000);
+      if (!flight_) {
+        TRY(start_recording());
+      } else if (!flight_->check()) {
+        journal(Priority::Info,
+                "the driver was unloaded, or the collector has stopped; nothing is recorded until it is back");
+        stop_recording();
+      }
+      if (sources[1].revents != 0) serve_snapshot();
+      if (elapsed(chores_ns_, now_ns()) >= kChoresNs) do_chores();
+    }
+    notify_service("STOPPING=1");
+    stop_recording();
+    do_chores();
+    return {};
+  }
+
+ private:
+  /// Does nothing while there is no driver.
+  Result<> start_recording() {
+    const auto minors = npu_minors();
+    if (!minors) return {};
+    Result<CollectorLink> link = CollectorLink::start(options_.record.source);
+    if (!link) return npu_minors() ? Result<>(tl::unexpected(link.error())) : Result<>();
+    pb::Header header = make_header(options_.record, minors->front(), *link, "");
+    header.set_scope(pb::Header::ALL);
+    flight_ = std::make_unique<FlightRecorder>(options_.record, options_.window_mib * kMiB, std::move(*link), header,
+                                               store_, metrics_);
+    journal(Priority::Info, fmt::format("recording every NPU client; captures go to {}", printable(options_.folder)));
+    return {};
+  }
+
+  void stop_recording() {
+    if (flight_) flight_->finish();
+    flight_.reset();
+  }
+
+  /// False when it is time to stop.
+  bool take_signals(int signals) {
+    for (signalfd_siginfo signal{}; read(signals, &signal, sizeof signal) == sizeof signal;) {
+      if (signal.ssi_signo != SIGCHLD) return false;
+      for (pid_t pid = 0; (pid = waitpid(-1, nullptr, WNOHANG)) > 0;) snapshots_.erase(pid);
+    }
+    return true;
+  }
+
+  /// A child writes it, so that a reader who is slow holds nothing up. The daemon reads nothing from the caller.
+  void serve_snapshot() {
+    const Fd caller(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    const uid_t uid = peer_of(caller.get()).uid;
+    const auto theirs = std::ranges::count_if(snapshots_, [&](const auto& entry) { return entry.second == uid; });
+    if (!caller || !flight_ || theirs >= 2 || (uid != 0 && snapshots_.size() >= kMaxSnapshots)) return;
+    const pid_t pid = fork();
+    if (pid > 0) snapshots_[pid] = uid;
+    if (pid != 0) return;
+    keep_only_output(caller.get());
+    alarm(kSnapshotSeconds);
+    _exit(drop_privileges() && flight_->write_snapshot(Fd(STDOUT_FILENO), uid) ? 0 : 1);
+  }
+
+  void do_chores() {
+    chores_ns_ = now_ns();
+    notify_service("WATCHDOG=1");
+    const std::string text = metrics_.text();
+    if (options_.metrics.empty() || text == published_) return;
+    const Result<> written = publish(options_.metrics, text);
+    if (written) published_ = text;
+    if (!std::exchange(metrics_failed_, !written) && !written) journal(Priority::Error, written.error().message);
+  }
+
+  const DaemonOptions& options_;
+  CaptureStore store_;
+  Fd listener_;
+  Metrics metrics_;
+  std::unique_ptr<FlightRecorder> flight_;
+  std::map<pid_t, uid_t> snapshots_;
+  uint64_t chores_ns_ = 0;
+  std::string published_;
+  bool metrics_failed_ = false;
+};
+
+}  // namespace
+
+Result<> run_daemon(const DaemonOptions& options) {
+  if (!privileged()) return fail("the daemon needs root; start it with `sudo systemctl enable --now xdna-trace`");
+  std::ignore = std::signal(SIGCHLD, SIG_DFL);
+  CaptureStore store = TRY(CaptureStore::open(options.folder, options.quota_mib * kMiB));
+  Fd listener = TRY(open_socket(options.socket));
+  Result<> result = Daemon(options, std::move(store), std::move(listener)).run();
+  unlink(options.socket.c_str());
+  return result;
+}
+
+Result<Bytes> fetch_snapshot(const std::string& socket) {
+  const Result<Fd> daemon = connect_to(socket);
+  if (!daemon) return fail("{}. Start the daemon: `sudo systemctl enable --now xdna-trace`", daemon.error().message);
+  Bytes capture = TRY(read_up_to(daemon->get(), kMaxSnapshotBytes));
+  if (capture.empty())
+    return fail("the daemon sent nothing: the driver is not loaded, or too many snapshots are under way. Try again");
+  return capture;
+}
+
+}  // namespace xdna

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "record/session.h"
+
+namespace xdna {
+
+constexpr const char* kDaemonSocket = "/run/xdna-trace/socket";
+
+struct DaemonOptions {
+  RecordOptions record;
+  std::string folder = "/var/lib/xdna-trace", socket = kDaemonSocket;
+  /// A file for Prometheus's text-file collector, or nothing.
+  std::string metrics;
+  uint32_t quota_mib = 256, window_mib = 8;
+};
+
+/// Records every NPU client until a signal comes. It outlasts reloads of the driver.
+Result<> run_daemon(const DaemonOptions& options);
+
+/// A capture of what the daemon holds of our own processes, or for root of all. To connect is the whole request.
+Result<Bytes> fetch_snapshot(const std::string& socket);
+
+}  // namespace xdna

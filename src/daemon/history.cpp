@@ -1,0 +1,80 @@
+#include "daemon/history.h"
+
+namespace xdna {
+namespace {
+
+constexpr size_t kPrefixBytes = 12;
+/// A timeline takes about twice the memory of its packed events.
+constexpr uint64_t kEventWeight = 3;
+
+uint64_t blob_bytes(const Timeline& timeline, uint32_t id) {
+  const auto found = timeline.compressed_blobs.find(BlobId{id});
+  return found != timeline.compressed_blobs.end() ? found->second.size() : 0;
+}
+
+}  // namespace
+
+std::vector<uint32_t> blobs_of(const pb::Event& event) {
+  std::vector<uint32_t> ids(event.call().pdi_blobs().begin(), event.call().pdi_blobs().end());
+  for (const pb::Command& command : event.call().submit().commands()) ids.push_back(command.stream_blob());
+  if (event.has_late_stream()) ids.push_back(event.late_stream().blob());
+  std::erase(ids, 0);
+  return ids;
+}
+
+void History::add(uint64_t time_ns, const pb::Event& event) {
+  if (event.has_blob() || event.has_queue_named()) return;
+  packed_.append(bytes_of(time_ns)).append(bytes_of(low_word(event.ByteSizeLong())));
+  event.AppendToString(&packed_);
+}
+
+void History::each(const std::function<void(uint64_t, const pb::Event&)>& visit) const {
+  pb::Event event;
+  for (size_t at = 0; at < packed_.size(); at += kPrefixBytes + u32(packed_, at + 8)) {
+    event.ParseFromArray(packed_.data() + at + kPrefixBytes, static_cast<int>(u32(packed_, at + 8)));
+    visit(u64(packed_, at), event);
+  }
+}
+
+std::set<uint32_t> History::blobs() const {
+  std::set<uint32_t> ids;
+  each([&](uint64_t /*time_ns*/, const pb::Event& event) {
+    for (const uint32_t id : blobs_of(event)) ids.insert(id);
+  });
+  return ids;
+}
+
+uint64_t History::weight(const Timeline& timeline) const {
+  uint64_t sum = kEventWeight * packed_.size();
+  for (const auto& [id, blob] : timeline.compressed_blobs) sum += blob.size();
+  return sum;
+}
+
+uint64_t History::time_at_weight(const Timeline& timeline, uint64_t weight) const {
+  // A blob can go only with the last event that names it.
+  std::map<uint32_t, uint64_t> last_uses;
+  std::map<uint64_t, uint64_t, std::greater<>> weights;  // by millisecond
+  each([&](uint64_t time_ns, const pb::Event& event) {
+    weights[time_ns / kMillisecond] += kEventWeight * (kPrefixBytes + event.ByteSizeLong());
+    for (const uint32_t id : blobs_of(event)) last_uses[id] = time_ns;
+  });
+  for (const auto& [id, time_ns] : last_uses) weights[time_ns / kMillisecond] += blob_bytes(timeline, id);
+  for (const auto& [millisecond, heavy] : weights) {
+    if (heavy > weight) return std::min((millisecond + 1) * kMillisecond, timeline.recording.end_ns);
+    weight -= heavy;
+  }
+  return timeline.recording.trimmed_ns;
+}
+
+void History::write(const Timeline& timeline, const std::set<uint32_t>& blobs, EventSink& sink) const {
+  for (const auto& [id, compressed] : timeline.compressed_blobs) {
+    if (!blobs.contains(static_cast<uint32_t>(id))) continue;
+    pb::Event event;
+    event.mutable_blob()->set_id(static_cast<uint32_t>(id));
+    event.mutable_blob()->set_zstd(compressed);
+    sink.add(timeline.recording.start_ns, event);
+  }
+  each([&](uint64_t time_ns, const pb::Event& event) { sink.add(time_ns, event); });
+}
+
+}  // namespace xdna

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "record/session.h"
+
+namespace xdna {
+
+/// Runs the command under the recorder, and returns the command's exit status. With `unprivileged`, or where
+/// the probes cannot be loaded, the command records itself through a preloaded library.
+Result<int> record_command(RecordOptions options, const std::vector<std::string>& command, bool unprivileged);
+
+/// Records `options.source.root_pid`, or every process, until that process ends, a signal comes or the time is up.
+/// Returns what `diagnose` would.
+Result<int> record_running(RecordOptions options, std::optional<uint64_t> duration_ns);
+
+}  // namespace xdna

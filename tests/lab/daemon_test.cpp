@@ -1,0 +1,198 @@
+// [daemon] runs on the newest kernel. [systemd] needs a guest that was booted with it, and [long] takes ten minutes.
+#include <fmt/ranges.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "base/file.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "lab/lab.h"
+#include "timeline/load.h"
+
+namespace xdna::test {
+namespace {
+
+class RunningDaemon {
+ public:
+  explicit RunningDaemon(const std::string& options = "")
+      : process_(fmt::format(
+            "chmod 755 {0}; exec xdna-trace daemon --folder {0}/captures --socket {0}/socket --metrics {0}/metrics {1}",
+            folder_.path(), options)) {
+    process_.await("recording every NPU client");
+  }
+
+  /// The capture that the next verdict in the journal names.
+  std::string next_capture(int seconds = 60) {
+    const std::string line = process_.await("The capture is ", seconds);
+    return line.substr(line.find('/'));
+  }
+
+  nlohmann::json snapshot(const std::string& prefix, const std::string& capture) const {
+    return json_of(fmt::format("{} xdna-trace snapshot --json --socket {} -o {}", prefix, path("socket"), capture));
+  }
+
+  void stop() {
+    process_.signal(SIGTERM);
+    REQUIRE(process_.finish() == 0);
+  }
+
+  [[nodiscard]] std::string path(const std::string& name) const { return folder_.path(name); }
+  Process& journal() { return process_; }
+
+ private:
+  TempDir folder_;
+  Process process_;
+};
+
+/// The sum of a field, in KiB, over every xdna-trace process.
+uint64_t memory_kib(const std::string& field) {
+  const std::string output = shell("pgrep -x xdna-trace").output;
+  uint64_t sum = 0;
+  for (const std::string_view pid : split(output, "\n")) {
+    const std::string value = status_field(static_cast<pid_t>(must(parse_number(pid))), field);
+    sum += value.empty() ? 0 : must(parse_number(split(value, " \t").front()));
+  }
+  return sum;
+}
+
+/// A mismatch as the given submission of one context is diagnosed and replayed from the daemon's capture.
+void catch_late_hang(RunningDaemon& daemon, Process& client, uint64_t submission) {
+  CHECK(client.finish() == 3);
+  const std::string capture = daemon.next_capture();
+  daemon.stop();
+  const auto report = json_of("xdna-trace diagnose --json " + capture);
+  CHECK(report["verdict"] == "dma-mismatch");
+  CHECK(report["findings"][0]["seq"] == submission - 1);
+  CHECK(report["capture"]["submissions"] < submission);
+  CHECK(report["capture"]["lost_events"] == 0);
+  CHECK(replay(capture)["replay"]["reproduced"] == true);
+}
+
+}  // namespace
+
+TEST_CASE("the daemon catches a hang in a container, with its stacks, beside other clients", "[daemon]") {
+  RunningDaemon daemon;
+  Process graphics("exec raw-client gpu");
+  graphics.await("drawing");
+  Process neighbour("exec scenario-client neighbour 2");
+  await_next(neighbour);
+  Process client(
+      "exec unshare --pid --fork --mount-proc sh -c "
+      "'mount -t tmpfs own /mnt && cp $(command -v scenario-client) /mnt/served && exec /mnt/served mismatch 4'");
+  daemon.journal().await("dma-mismatch (");
+  CHECK_CONTAINS(daemon.journal().await("In served, pid "), "(pid 1 in its container)");
+  const std::string capture = daemon.next_capture();
+  eventually([&] { return json_of("xdna-trace diagnose --json " + capture).contains("stacks"); });
+  neighbour.signal(SIGKILL);
+  CHECK(client.finish() == 3);
+  daemon.stop();
+
+  const auto report = json_of("xdna-trace diagnose --json " + capture);
+  CHECK(report["findings"][0]["seq"] == 3);
+  CHECK(report["stacks"][0]["role"] == "submitter and waiter");
+  CHECK_CONTAINS(report["stacks"][0]["kernel"].dump(), "drm_syncobj_array_wait_timeout");
+  CHECK_CONTAINS(report["stacks"][0]["user"].dump(), "xrt::run::wait");
+  CHECK_CONTAINS(report["stacks"][0]["user"].dump(), "::infer");
+  for (const Client& seen : must(load_timeline(capture)).clients) CHECK(seen.name != "raw-client");
+  CHECK_CONTAINS(contents(daemon.path("metrics")), "xdna_incidents_total{verdict=\"dma-mismatch\"} 1\n");
+}
+
+TEST_CASE("of a storm the daemon keeps the first, and a crash gets a capture of its own", "[daemon]") {
+  RunningDaemon daemon;
+  CHECK(shell("scenario-client mismatch 2").status == 3);
+  const std::string first = daemon.next_capture();
+  sleep(4);
+  CHECK(shell("scenario-client mismatch 5").status == 3);
+  CHECK_CONTAINS(daemon.journal().await("dma-mismatch in scenario-client again"), first);
+  sleep(4);
+  CHECK(shell("exec scenario-client crash 3").status == 128 + SIGABRT);
+  const std::string crash = daemon.next_capture();
+  daemon.stop();
+  CHECK(json_of("xdna-trace diagnose --json " + first)["findings"][0]["seq"] == 1);
+  CHECK_CONTAINS(json_of("xdna-trace diagnose --json " + crash)["summary"].get<std::string>(), "died of SIGABRT");
+  CHECK(std::distance(std::filesystem::directory_iterator(daemon.path("captures")), {}) == 2);
+}
+
+TEST_CASE("a user gets only their own data, and makes nothing write where they could not", "[daemon]") {
+  RunningDaemon daemon;
+  Process roots("exec raw-client");
+  const std::string capture = daemon.next_capture();
+  REQUIRE(shell(fmt::format("{} scenario-client run 5", kAsUser)).status == 0);
+  const TempDir folder;
+  const std::string guarded = daemon.path("guarded");
+  must(write_file(guarded, "root's"));
+  REQUIRE(shell(fmt::format("chown user {0} && ln -s {1} {0}/link", folder.path(), guarded)).status == 0);
+
+  const auto own = daemon.snapshot(kAsUser, folder.path("own.xtrace"));
+  CHECK(own["verdict"] == "no-hang");
+  CHECK(own["capture"]["submissions"] == 7);
+  for (const Client& seen : must(load_timeline(folder.path("own.xtrace"))).clients) CHECK(seen.uid == 1000);
+  CHECK(daemon.snapshot("", folder.path("all.xtrace"))["verdict"] == "unsignalled-fence");
+  for (const std::string& file : {capture, folder.path("all.xtrace")})
+    CHECK_CONTAINS(shell(fmt::format("{} cat {}", kAsUser, file)).output, "Permission denied");
+
+  for (const std::string& command :
+       {"snapshot --socket " + daemon.path("socket"), std::string("record --all --for 1")}) {
+    const Finished result = shell(fmt::format("{} xdna-trace {} -o {}", kAsUser, command, folder.path("link")));
+    CHECK(result.status == 1);
+    CHECK_CONTAINS(result.output, "Permission denied");
+  }
+  CHECK(contents(guarded) == "root's");
+}
+
+TEST_CASE("the daemon lets the NPU suspend, and outlasts a reload of the driver", "[daemon]") {
+  RunningDaemon daemon;
+  REQUIRE(shell("scenario-client nap 2").status == 0);
+  REQUIRE(shell("lab-reset").status == 0);
+  daemon.journal().await("the driver was unloaded");
+  daemon.journal().await("recording every NPU client");
+  CHECK(shell("scenario-client mismatch 2").status == 3);
+  CHECK_CONTAINS(daemon.journal().await("submission"), "dma-mismatch");
+  daemon.stop();
+  CHECK_CONTAINS(contents(daemon.path("metrics")), "xdna_submissions_total 6\n");
+}
+
+TEST_CASE("a hang long after its context's set-up has left the window diagnoses and replays", "[daemon]") {
+  RunningDaemon daemon("--window 1");
+  Process client("exec scenario-client mismatch 2500");
+  catch_late_hang(daemon, client, 2500);
+}
+
+TEST_CASE("after 200,000 submissions too, in flat memory under 64 MiB", "[long]") {
+  constexpr uint64_t kSubmissions = 200'001;
+  RunningDaemon daemon;
+  Process client(fmt::format("exec scenario-client mismatch {}", kSubmissions));
+  std::array<uint64_t, 4> peaks{};  // by quarter
+  for (uint64_t done = 0; done < kSubmissions - 1; sleep(3)) {
+    done = logged_number(read_file(daemon.path("metrics"), kMiB).value_or(""), "\nxdna_submissions_total ").value_or(0);
+    if (done < kSubmissions - 1)
+      peaks.at(4 * done / kSubmissions) = std::max(peaks.at(4 * done / kSubmissions), memory_kib("VmRSS"));
+  }
+  fmt::print(stderr, "Resident KiB of the daemon and its collector, the peak of each quarter: {}\n",
+             fmt::join(peaks, ", "));
+  CHECK(std::ranges::max(peaks) < 64 * kKiB);
+  CHECK(peaks[3] < std::max(peaks[0], peaks[1]) * 11 / 10);
+  catch_late_hang(daemon, client, kSubmissions);
+}
+
+TEST_CASE("under systemd the installed unit starts, and catches a confined service's hang", "[systemd]") {
+  const Finished started = shell(fmt::format(
+      "cmake -DCMAKE_INSTALL_PREFIX=/usr/local -P {0}/cmake_install.cmake && cp {0}/scenario-client /usr/local/bin/ && "
+      "systemctl daemon-reload && systemctl start xdna-trace || journalctl -u xdna-trace",
+      BUILD_DIR));
+  INFO(started.output);
+  REQUIRE(shell("systemctl is-active xdna-trace").status == 0);
+  CHECK(shell("systemd-run --wait --uid user -p NoNewPrivileges=yes -p PrivateTmp=yes -p ProtectHome=yes -p "
+              "LimitMEMLOCK=infinity "
+              "/usr/local/bin/scenario-client mismatch 3")
+            .status == 3);
+  CHECK(json_of(fmt::format("{} xdna-trace snapshot --json -o /tmp/own.xtrace", kAsUser))["verdict"] == "dma-mismatch");
+  REQUIRE(shell("systemctl stop xdna-trace && ! systemctl is-failed xdna-trace").status == 0);
+  CHECK_CONTAINS(shell("journalctl -p warning -u xdna-trace").output, "dma-mismatch (proven): submission 3");
+  const auto report = json_of("xdna-trace diagnose --json /var/lib/xdna-trace/hang-*.xtrace");
+  CHECK_CONTAINS(report["stacks"][0]["user"].dump(), "::infer");
+  CHECK_CONTAINS(report["evidence"].dump(), "Kernel log");
+}
+
+}  // namespace xdna::test

@@ -1,0 +1,134 @@
+// One cell of the matrix that scripts/matrix runs: every scenario, on this boot's profile, in one recording mode.
+// XDNA_MATRIX is "MODE ROUND RESULTS [SCENARIO...]". Runs that are already in the results are left out.
+#include <csignal>
+#include <fstream>
+#include <random>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "lab/lab.h"
+
+namespace xdna::test {
+namespace {
+
+enum class Ending : uint8_t {
+  /// The client ends by itself.
+  Exits,
+  /// Its job is stuck until the driver's timeout, which we wait for only where it is short.
+  TimesOut,
+  /// Nothing ends it but us.
+  Hangs,
+};
+
+struct Scenario {
+  std::string name, truth, mode, fault;
+  Ending ending;
+  std::string options{};
+};
+
+/// A device that failed to resume needs the driver reloaded, which stuck jobs would prevent, so that comes early.
+/// Not every driver can be unloaded once its firmware has died, so that comes last.
+std::vector<Scenario> scenarios() {
+  using enum Ending;
+  // Linux 6.18 suspends the device only when no process has it open.
+  const char* nap = std::getenv("XDNA_LAB_PROFILE") == std::string_view("6.18") ? "reopen" : "nap";
+  return {{"healthy", "no-hang", "run", "", Exits},
+          {"cpu-bound", "no-hang", "busy", "", Exits},
+          {"failed-resume", "power-transition", nap, "smu-timeout@1", Exits},
+          {"failed-command", "command-failed", "run", "failed-command@N", Exits},
+          {"failed-and-spinning", "command-failed", "spin", "failed-command@N", Hangs},
+          {"orphan-wait", "unsignalled-fence", "orphan", "", Hangs},
+          {"held-on-host", "unsignalled-fence", "stop", "", Hangs},
+          {"slow-command", "slow-command", "run", "slow-command@N:9000", TimesOut, "--probe"},
+          {"mismatch", "dma-mismatch", "mismatch", "", TimesOut},
+          {"freed-buffer", "iommu-fault", "freed", "", TimesOut},
+          {"live-buffer-fault", "iommu-fault", "run", "iommu-fault@N", TimesOut},
+          {"bad-response", "unsignalled-fence", "run", "bad-response@N", TimesOut},
+          {"lost-interrupt", "unsignalled-fence", "run", "lost-interrupt@N", TimesOut},
+          {"fatal-error", "firmware-hang", "run", "fatal-error@N", TimesOut},
+          {"dead-firmware", "firmware-hang", "run", "dead-firmware@N", TimesOut}};
+}
+
+/// Ends the recording in the way that a user would, and gives the verdict of what it left.
+nlohmann::json conclude(const Scenario& scenario, Recorded& run, pid_t client) {
+  if (scenario.ending == Ending::Exits || (scenario.ending == Ending::TimesOut && !slow_timeout())) {
+    run.process().finish();
+    return run.diagnose();
+  }
+  run.live();
+  if (scenario.name == "held-on-host") {
+    // Once let go the job finishes, so the capture must end first.
+    sleep(1);
+    run.process().signal(SIGKILL);
+    shell("lab-hold release");
+    kill(client, SIGCONT);
+    return run.diagnose();
+  }
+  if (scenario.name == "dead-firmware") shell("sleep 1; raw-client touch");
+  if (scenario.name == "slow-command" || scenario.name == "failed-and-spinning") sleep(1);
+  return run.interrupt();
+}
+
+/// The final verdict, and any that was printed on the way and is neither the truth nor undetermined.
+std::pair<nlohmann::json, std::string> play(const Scenario& scenario, bool preload, std::mt19937_64& random) {
+  const uint64_t submission = 2 + random() % 30;
+  Process relay(scenario.truth == "iommu-fault" ? "exec fault-relay" : "true");
+  auto neighbour = std::make_unique<Process>("exec scenario-client neighbour 2");
+  await_next(*neighbour);
+  if (scenario.name == "held-on-host") REQUIRE(shell("lab-hold watch").status == 0);
+  std::string fault = scenario.fault;
+  if (const size_t at = fault.find("@N"); at != std::string::npos) fault.replace(at + 1, 1, std::to_string(submission));
+
+  Recorded run(fmt::format("scenario-client {} {}", scenario.mode, submission), fault,
+               scenario.options + (preload ? " --unprivileged" : ""), preload ? kAsUser : "");
+  const pid_t client = await_next(run.process());
+  if (scenario.name == "held-on-host") REQUIRE(shell(fmt::format("lab-hold {}", client)).status == 0);
+  // A busy neighbour puts off the driver's timeout and its suspend for ever, so it goes quiet.
+  usleep(static_cast<useconds_t>(random() % 700'000));
+  neighbour->signal(scenario.truth == "power-transition" ? SIGKILL : SIGUSR1);
+  const nlohmann::json report = conclude(scenario, run, client);
+  neighbour.reset();
+  if (scenario.truth == "power-transition" && slow_timeout()) REQUIRE(shell("lab-fault none && lab-reset").status == 0);
+
+  std::string wrong;
+  for (const std::string_view line : split(run.process().output(), "\n")) {
+    const std::string verdict =
+        line.starts_with('{') ? nlohmann::json::parse(line).value("verdict", "") : scenario.truth;
+    if (verdict != scenario.truth && verdict != "undetermined") wrong = verdict;
+  }
+  if (report["verdict"] != scenario.truth)
+    shell(fmt::format("cp {} {}/matrix-{}-{}.xtrace", run.capture(), BUILD_DIR, std::getenv("XDNA_LAB_PROFILE"),
+                      scenario.name + (preload ? "-preload" : "")));
+  return {report, wrong};
+}
+
+}  // namespace
+
+TEST_CASE("no scenario gets a wrong verdict", "[matrix]") {
+  const char* setting = std::getenv("XDNA_MATRIX");
+  REQUIRE(setting != nullptr);
+  const auto words = split(setting, " ");
+  const std::string results(words.at(2));
+  const bool preload = words[0] == "preload";
+  for (const Scenario& scenario : scenarios()) {
+    const std::string key =
+        fmt::format("{}\t{}\t{}\t{}\t", std::getenv("XDNA_LAB_PROFILE"), words[0], words[1], scenario.name);
+    const bool wanted = words.size() == 3 || std::ranges::find(words, scenario.name) != words.end();
+    if (!wanted || read_file(results, kMiB).value_or("").find(key) != std::string::npos) continue;
+    std::mt19937_64 random(hash_of(key)[0]);
+    const auto [report, wrong] = play(scenario, preload, random);
+    const std::string verdict = wrong.empty() ? report["verdict"].get<std::string>() : wrong;
+    std::ofstream(results, std::ios::app) << fmt::format("{}{}\t{}\n", key, scenario.truth, verdict);
+    fmt::print(stderr, "{}{}: {}\n", key, verdict, report["summary"].get<std::string>());
+
+    // What the driver does not show cannot be decided. Here that is a lost interrupt, and a fatal error where the
+    // firmware gives no health report; with --probe, a slow job's last two samples may happen to be alike.
+    const bool may_be_open = preload || scenario.name == "lost-interrupt" || scenario.name == "slow-command" ||
+                             (scenario.name == "fatal-error" && slow_timeout());
+    INFO(key << report.dump(2));
+    CHECK((verdict == scenario.truth || (may_be_open && verdict == "undetermined")));
+  }
+}
+
+}  // namespace xdna::test

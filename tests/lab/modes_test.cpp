@@ -1,0 +1,86 @@
+// Recording a process that we did not start, without root, and under lockdown.
+#include <csignal>
+
+#include "lab/lab.h"
+#include "timeline/load.h"
+
+namespace xdna::test {
+
+// With the 60 s timeout, so that the job is still stuck when we come.
+TEST_CASE("--pid recovers what it can of a process that has already hung", "[attach]") {
+  Process client("exec scenario-client mismatch 4");
+  const pid_t pid = await_next(client);
+  const auto report =
+      json_of(fmt::format("{} xdna-trace record --pid {} --for 4 -o /tmp/attached.xtrace 2>/dev/null; "
+                          "xdna-trace diagnose --json /tmp/attached.xtrace",
+                          kAsUser, pid));
+  CHECK(report["verdict"] == "undetermined");
+  CHECK(report["hang_observed"] == true);
+  CHECK(report["process"]["pid"] == pid);
+  CHECK_CONTAINS(report["evidence"].dump(), "4 submitted and 3 completed");
+  CHECK_CONTAINS(report["missing"].dump(), "cannot be recovered");
+  CHECK_CONTAINS(report["stacks"][0]["user"].dump(), "::infer");
+  CHECK(must(load_timeline("/tmp/attached.xtrace")).wait_points.at(0).point == 3);
+  CHECK(kill(pid, 0) == 0);
+}
+
+TEST_CASE("--pid follows a running process and no other, and --all tells processes and reused ids apart", "[modes]") {
+  const TempDir folder;
+  Process neighbour("exec scenario-client neighbour 2");
+  const pid_t pid = await_next(neighbour);
+  Process one(fmt::format("exec xdna-trace record --pid {} -o {}", pid, folder.path("one.xtrace")));
+  one.await("recording pid");
+  Process all("exec xdna-trace record --all -o " + folder.path("all.xtrace"));
+  all.await("recording every process");
+  // The second process gets the first one's pid, context handle and firmware context.
+  for (const char* arguments : {"run 6", "mismatch 3"}) {
+    Process client(fmt::format("echo 19999 >/proc/sys/kernel/ns_last_pid; scenario-client {}; exit $?", arguments));
+    CHECK(await_next(client) == 20000);
+    if (arguments[0] == 'm') neighbour.signal(SIGKILL);
+    client.finish();
+  }
+  CHECK(one.finish() == 0);
+  for (const Client& seen : must(load_timeline(folder.path("one.xtrace"))).clients)
+    CHECK((seen.is_recorder || seen.pid == static_cast<uint32_t>(pid)));
+  all.signal(SIGINT);
+  CHECK(all.finish() == 3);
+  const auto report = json_of("xdna-trace diagnose --json " + folder.path("all.xtrace"));
+  CHECK(report["verdict"] == "dma-mismatch");
+  CHECK(report["process"]["pid"] == 20000);
+  CHECK(report["findings"][0]["seq"] == 2);
+}
+
+TEST_CASE("without root the capture diagnoses and replays, and says what it could not see", "[modes]") {
+  Recorded run(kMismatched, "", "--unprivileged", kAsUser);
+  const auto report = run.finish(3);
+  CHECK(report["verdict"] == "dma-mismatch");
+  CHECK(report["capture"]["unprivileged"] == true);
+  CHECK_CONTAINS(report["missing"].dump(), "Recorded without root");
+  CHECK(replay(run.capture())["replay"]["reproduced"] == true);
+}
+
+TEST_CASE("where sudo refuses, record says so and goes on without it", "[modes]") {
+  const Finished result = shell(fmt::format(
+      "cd /tmp && setpriv --reuid nobody --regid nogroup --groups render xdna-trace record -- {}", kHealthy));
+  CHECK(result.status == 0);
+  CHECK_CONTAINS(result.output, "Run this from an account that may use sudo");
+  CHECK_CONTAINS(result.output, "the one submission finished");
+}
+
+// Lockdown lasts until the guest ends.
+TEST_CASE("integrity lockdown allows recording, and confidentiality lockdown says why not", "[lockdown]") {
+  REQUIRE(shell("echo integrity >/sys/kernel/security/lockdown").status == 0);
+  const auto report = Recorded("scenario-client mismatch 2").finish(3);
+  CHECK(report["verdict"] == "dma-mismatch");
+  CHECK(report["capture"]["unprivileged"] == false);
+
+  REQUIRE(shell("echo confidentiality >/sys/kernel/security/lockdown").status == 0);
+  for (const char* command : {"daemon --folder /tmp/captures --socket /tmp/socket",
+                              "record -o /tmp/locked.xtrace -- scenario-client run 1"}) {
+    const Finished result = shell(fmt::format("timeout 30 xdna-trace {}", command));
+    CHECK(result.status == (command[0] == 'd' ? 1 : 0));
+    CHECK_CONTAINS(result.output, "confidentiality lockdown, which forbids tracing; boot with lockdown=integrity");
+  }
+}
+
+}  // namespace xdna::test

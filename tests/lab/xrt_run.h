@@ -1,0 +1,46 @@
+#pragma once
+
+#include <xrt/experimental/xrt_ext.h>
+#include <xrt/experimental/xrt_kernel.h>
+#include <xrt/experimental/xrt_xclbin.h>
+
+#include "formats/xclbin.h"
+
+// For the lab's own XRT clients.
+namespace xdna {
+
+/// A run of the usual kernel, with three buffers and room for a stream.
+class Run {
+ public:
+  static constexpr size_t kStreamRoom = 16 * kKiB;
+
+  Run(const xrt::hw_context& context, uint64_t buffer_bytes)
+      : kernel_(context, kKernelName),
+        stream_(context.get_device(), kStreamRoom, xrt::bo::flags::cacheable,
+                static_cast<xrt::memory_group>(kernel_.group_id(1))),
+        run_(kernel_) {
+    run_.set_arg(0, uint64_t{3});
+    run_.set_arg(1, stream_);
+    for (int argument = 3; argument < 6; ++argument)
+      run_.set_arg(argument, buffers_.emplace_back(xrt::ext::bo(context.get_device(), buffer_bytes)));
+  }
+
+  xrt::run& load(ByteView stream) {
+    std::ranges::copy(stream, stream_.map<char*>());
+    run_.set_arg(2, low_word(stream.size() / 4));
+    return run_;
+  }
+
+ private:
+  xrt::kernel kernel_;
+  xrt::bo stream_;
+  std::vector<xrt::bo> buffers_;
+  xrt::run run_;
+};
+
+inline xrt::hw_context open_context(xrt::device& device, ByteView pdi) {
+  const Bytes file = write_xclbin(pdi, 8);
+  return {device, device.register_xclbin(xrt::xclbin(std::vector<char>(file.begin(), file.end())))};
+}
+
+}  // namespace xdna
