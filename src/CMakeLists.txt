@@ -54,11 +54,8 @@ add_dependencies(xdna-trace xdna-trace-preload)
 install(TARGETS xdna-trace-preload DESTINATION lib/xdna-trace COMPONENT core)
 
 # The unit names the program by its full path, which is known only at install time.
-install(CODE "
-  set(BINDIR \${CMAKE_INSTALL_PREFIX}/bin)
-  file(READ ${CMAKE_CURRENT_SOURCE_DIR}/daemon/xdna-trace.service.in unit)
-  string(REPLACE @BINDIR@ \${BINDIR} unit \"\${unit}\")
-  file(WRITE ${PROJECT_BINARY_DIR}/xdna-trace.service \"\${unit}\")" COMPONENT core)
+install(CODE "configure_file([[${CMAKE_CURRENT_SOURCE_DIR}/daemon/xdna-trace.service.in]]
+                             [[${PROJECT_BINARY_DIR}/xdna-trace.service]] @ONLY)" COMPONENT core)
 install(FILES ${PROJECT_BINARY_DIR}/xdna-trace.service DESTINATION lib/systemd/system COMPONENT core)
 
 find_library(aiebu_LIBRARY aiebu HINTS ${XRT_LINK_DIRS})
