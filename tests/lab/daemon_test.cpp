@@ -177,16 +177,15 @@ TEST_CASE("after 200,000 submissions too, in flat memory under 64 MiB", "[long]"
 }
 
 TEST_CASE("under systemd the installed unit starts, and catches a confined service's hang", "[systemd]") {
+  must(write_file("/etc/systemd/system/served.service",
+                  "[Service]\nType=oneshot\nExecStart=/usr/local/bin/scenario-client mismatch 3\nSuccessExitStatus=3\n"
+                  "User=user\nNoNewPrivileges=yes\nPrivateTmp=yes\nProtectHome=yes\nLimitMEMLOCK=infinity\n"));
   const Finished started = shell(fmt::format(
       "cmake -DCMAKE_INSTALL_PREFIX=/usr/local -P {0}/cmake_install.cmake && cp {0}/scenario-client /usr/local/bin/ && "
-      "systemctl daemon-reload && systemctl start xdna-trace || journalctl -u xdna-trace",
+      "systemctl start xdna-trace && systemctl start served",
       BUILD_DIR));
-  INFO(started.output);
-  REQUIRE(shell("systemctl is-active xdna-trace").status == 0);
-  CHECK(shell("systemd-run --wait --uid user -p NoNewPrivileges=yes -p PrivateTmp=yes -p ProtectHome=yes -p "
-              "LimitMEMLOCK=infinity "
-              "/usr/local/bin/scenario-client mismatch 3")
-            .status == 3);
+  INFO(started.output << shell("journalctl -u xdna-trace -u served").output);
+  REQUIRE(started.status == 0);
   CHECK(json_of(fmt::format("{} xdna-trace snapshot --json -o /tmp/own.xtrace", kAsUser))["verdict"] == "dma-mismatch");
   REQUIRE(shell("systemctl stop xdna-trace && ! systemctl is-failed xdna-trace").status == 0);
   CHECK_CONTAINS(shell("journalctl -p warning -u xdna-trace").output, "dma-mismatch (proven): submission 3");

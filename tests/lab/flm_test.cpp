@@ -8,7 +8,7 @@
 namespace xdna::test {
 namespace {
 
-bool our_device() { return std::getenv("XDNA_LAB_DEVICE") == std::string_view("xdna-vnpu"); }
+bool our_device() { return setting("XDNA_LAB_DEVICE") == "xdna-vnpu"; }
 
 /// Plays one phase. `stick_at` counts the phase's submissions from 1; the two devices are told in different ways.
 Recorded play(const std::string& name, const std::string& phase, uint32_t repeats = 1, uint32_t stick_at = 0) {

@@ -10,10 +10,7 @@
 
 namespace xdna::test {
 
-bool slow_timeout() {
-  const char* profile = std::getenv("XDNA_LAB_PROFILE");
-  return profile != nullptr && (std::string_view(profile) == "6.18" || std::string_view(profile) == "7.0-like");
-}
+bool slow_timeout() { return setting("XDNA_LAB_PROFILE") == "6.18" || setting("XDNA_LAB_PROFILE") == "7.0-like"; }
 
 nlohmann::json json_of(const std::string& command) {
   const std::string output = shell(command).output;
@@ -40,7 +37,7 @@ nlohmann::json replay(const std::string& capture, const std::string& options) {
 Recorded::Recorded(const std::string& command, const std::string& faults, const std::string& options,
                    const std::string& prefix)
     : faults_(faults) {
-  if (std::getenv("XDNA_LAB_PROFILE") == nullptr) FAIL("these tests run in the lab's guest: use scripts/test");
+  if (setting("XDNA_LAB_PROFILE").empty()) FAIL("these tests run in the lab's guest: use scripts/test");
   if (!faults.empty()) REQUIRE(shell("lab-fault " + faults).status == 0);
   REQUIRE(chmod(folder_.path().c_str(), 0777) == 0);
   process_ = std::make_unique<Process>(

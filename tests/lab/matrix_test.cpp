@@ -32,7 +32,7 @@ struct Scenario {
 std::vector<Scenario> scenarios() {
   using enum Ending;
   // Linux 6.18 suspends the device only when no process has it open.
-  const char* nap = std::getenv("XDNA_LAB_PROFILE") == std::string_view("6.18") ? "reopen" : "nap";
+  const char* nap = setting("XDNA_LAB_PROFILE") == "6.18" ? "reopen" : "nap";
   return {{"healthy", "no-hang", "run", "", Exits},
           {"cpu-bound", "no-hang", "busy", "", Exits},
           {"failed-resume", "power-transition", nap, "smu-timeout@1", Exits},
@@ -98,7 +98,7 @@ std::pair<nlohmann::json, std::string> play(const Scenario& scenario, bool prelo
     if (verdict != scenario.truth && verdict != "undetermined") wrong = verdict;
   }
   if (report["verdict"] != scenario.truth)
-    shell(fmt::format("cp {} {}/matrix-{}-{}.xtrace", run.capture(), BUILD_DIR, std::getenv("XDNA_LAB_PROFILE"),
+    shell(fmt::format("cp {} {}/matrix-{}-{}.xtrace", run.capture(), BUILD_DIR, setting("XDNA_LAB_PROFILE"),
                       scenario.name + (preload ? "-preload" : "")));
   return {report, wrong};
 }
@@ -106,14 +106,13 @@ std::pair<nlohmann::json, std::string> play(const Scenario& scenario, bool prelo
 }  // namespace
 
 TEST_CASE("no scenario gets a wrong verdict", "[matrix]") {
-  const char* setting = std::getenv("XDNA_MATRIX");
-  REQUIRE(setting != nullptr);
-  const auto words = split(setting, " ");
+  const std::string cell = setting("XDNA_MATRIX");
+  const auto words = split(cell, " ");
   const std::string results(words.at(2));
   const bool preload = words[0] == "preload";
   for (const Scenario& scenario : scenarios()) {
     const std::string key =
-        fmt::format("{}\t{}\t{}\t{}\t", std::getenv("XDNA_LAB_PROFILE"), words[0], words[1], scenario.name);
+        fmt::format("{}\t{}\t{}\t{}\t", setting("XDNA_LAB_PROFILE"), words[0], words[1], scenario.name);
     const bool wanted = words.size() == 3 || std::ranges::find(words, scenario.name) != words.end();
     if (!wanted || read_file(results, kMiB).value_or("").find(key) != std::string::npos) continue;
     std::mt19937_64 random(hash_of(key)[0]);

@@ -24,7 +24,7 @@ std::vector<Workload> workloads() {
 }
 
 std::string kept(const std::string& name) {
-  return fmt::format("{}/replay-{}-{}.xtrace", BUILD_DIR, std::getenv("XDNA_LAB_PROFILE"), name);
+  return fmt::format("{}/replay-{}-{}.xtrace", BUILD_DIR, setting("XDNA_LAB_PROFILE"), name);
 }
 
 }  // namespace
