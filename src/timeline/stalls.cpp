@@ -11,6 +11,21 @@ bool has_unfinished_jobs(const Timeline& timeline) {
   });
 }
 
+/// The driver traces a request after its doorbell, by when a quick answer may have freed it. It then shows with any
+/// opcode and id, beside a response that seems to have had no request.
+bool is_garbled(const Timeline& timeline, size_t index) {
+  constexpr size_t kNear = 256;
+  const Message& request = timeline.messages[index];
+  for (size_t i = elapsed(kNear, index); i < std::min(index + kNear, timeline.messages.size()); ++i) {
+    const Message& other = timeline.messages[i];
+    if (other.channel == request.channel && other.sent_ns == 0 && other.opcode != mailbox::kAsyncEvent &&
+        other.answered_ns + kSecond > request.sent_ns && other.answered_ns < request.sent_ns + kSecond) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 uint64_t gone_ns(const Timeline& timeline, const Context& context) {
@@ -107,7 +122,8 @@ std::vector<const Message*> unanswered_requests(const Timeline& timeline) {
     // One asynchronous-event request a column stays pending by design.
     if (message.answered_ns != 0 || message.opcode == mailbox::kAsyncEvent) continue;
     const uint64_t deadline_ns = message.sent_ns + kManagementPatienceNs;
-    if (deadline_ns <= timeline.recording.end_ns && !timeline.lost_between(message.sent_ns, deadline_ns)) {
+    if (deadline_ns <= timeline.recording.end_ns && !timeline.lost_between(message.sent_ns, deadline_ns) &&
+        !is_garbled(timeline, index)) {
       unanswered.push_back(&message);
     }
   }

@@ -76,6 +76,12 @@ TEST_CASE("firmware-hang: the driver's own request goes unanswered") {
     script.pass(1);
     CHECK(script.diagnose().verdict == Verdict::Undetermined);
   }
+  SECTION("not a request that its answer had freed before the driver traced it") {
+    script.add(8, "mailbox { response: true channel: 5 opcode: 0x18 id: 7 }");
+    script.add(9, "mailbox { channel: 5 opcode: 0 id: 0 from_worker: true }");
+    script.pass(10);
+    CHECK(script.diagnose().verdict == Verdict::Undetermined);
+  }
   SECTION("not where the answer may have been lost from the capture") {
     script.manage(mailbox::kDestroyContext, false);
     script.add(0, "lost { events: 1 }");
