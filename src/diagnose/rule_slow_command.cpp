@@ -52,16 +52,18 @@ std::vector<Sample> array_positions(const Case& facts, const Job& job) {
   return samples;
 }
 
-/// The last two samples in a row, if they differ and are recent.
-std::optional<std::pair<Sample, Sample>> movement(const std::vector<Sample>& samples, uint64_t until_ns) {
-  if (samples.size() < 2) return std::nullopt;
-  const Sample& before = samples[samples.size() - 2];
-  const Sample& last = samples.back();
-  if (before.position.empty() || last.position.empty() || before.position == last.position ||
-      elapsed(before.time_ns, until_ns) > kRecentNs) {
+/// The last two samples in a row that differ, if they are recent. Samples of a moving job can happen to be alike.
+std::optional<std::pair<Sample, Sample>> movement(const std::vector<Sample>& samples, const Case& facts,
+                                                  const Job& job) {
+  const auto last = std::adjacent_find(samples.rbegin(), samples.rend(),
+                                       [](const Sample& a, const Sample& b) { return a.position != b.position; });
+  if (last == samples.rend()) return std::nullopt;
+  const Sample& before = *std::next(last);
+  const bool still_since = elapsed(last->time_ns, samples.back().time_ns) > running_ns(facts.timeline, job) / 5;
+  if (before.position.empty() || last->position.empty() || still_since ||
+      elapsed(before.time_ns, facts.until_ns(job)) > kRecentNs)
     return std::nullopt;
-  }
-  return std::pair(before, last);
+  return std::pair(before, *last);
 }
 
 std::string advice(const Recording& recording) {
@@ -84,8 +86,8 @@ std::optional<Report> find_slow_command(const Case& facts) {
   if (!facts.hung) return std::nullopt;
   const Timeline& timeline = facts.timeline;
   const Job& job = timeline[*facts.hung];
-  const auto ops = movement(firmware_positions(facts, job), facts.until_ns(job));
-  const auto moved = ops ? ops : movement(array_positions(facts, job), facts.until_ns(job));
+  const auto ops = movement(firmware_positions(facts, job), facts, job);
+  const auto moved = ops ? ops : movement(array_positions(facts, job), facts, job);
   if (!moved) return std::nullopt;
 
   Report report{Verdict::SlowCommand, Confidence::Likely};

@@ -114,8 +114,9 @@ Bytes Firmware::report_health(ByteView body) {
 }
 
 Bytes Firmware::report_array_status(ByteView body) {
-  // Contexts share the array in time, so it shows the one that ran last.
-  const auto context = contexts_.find(last_context_);
+  // Contexts share the array in time, so it shows one that is still at work, or else the one that ran last.
+  auto context = std::ranges::find_if(contexts_, [](const auto& entry) { return entry.second.resume_at.has_value(); });
+  if (context == contexts_.end()) context = contexts_.find(last_context_);
   const Bytes all =
       context != contexts_.end() ? position_of(context->second).second : Partition(memory_, 0).array_status();
   Bytes dump;

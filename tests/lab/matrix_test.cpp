@@ -122,10 +122,10 @@ TEST_CASE("no scenario gets a wrong verdict", "[matrix]") {
     fmt::print(stderr, "{}{}: {}\n", key, verdict, report["summary"].get<std::string>());
 
     // What the driver does not show cannot be decided. Here that is a lost interrupt, and a fatal error where the
-    // firmware gives no health report; with --probe, a slow job's last two samples may happen to be alike.
+    // firmware gives no health report; with --probe, a slow job's samples may happen to be alike.
     const bool may_be_open = preload || scenario.name == "lost-interrupt" || scenario.name == "slow-command" ||
                              (scenario.name == "fatal-error" && slow_timeout());
-    INFO(key << report.dump(2));
+    INFO(key << report["evidence"]);
     CHECK((verdict == scenario.truth || (may_be_open && verdict == "undetermined")));
   }
 }

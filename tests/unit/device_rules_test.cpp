@@ -85,7 +85,7 @@ TEST_CASE("slow-command: only a job that was still moving at its end") {
     CHECK_CONTAINS(report.next_step, "modprobe amdxdna timeout_in_sec=20`");
   }
   SECTION("not one that moved and then stopped") {
-    for (const uint32_t op : {5U, 5U}) sample_op(script, op);
+    for (const uint32_t op : {5U, 5U, 5U, 5U}) sample_op(script, op);
     script.time_out(1, true);
     CHECK(script.diagnose().verdict == Verdict::Undetermined);
   }
