@@ -50,6 +50,7 @@ find_package(Catch2 3 QUIET CONFIG)
 add_subdirectory(bpf)
 add_subdirectory(src)
 add_subdirectory(kernels)
+include(scripts/packaging/install.cmake)
 
 if(Catch2_FOUND)
   enable_testing()

@@ -12,7 +12,7 @@ function(xdna_tests name)
 endfunction()
 
 xdna_tests(xdna-tests unit/*_test.cpp outside/*_test.cpp)
-target_link_libraries(xdna-tests PRIVATE xdna_vnpu xdna_daemon)
+target_link_libraries(xdna-tests PRIVATE xdna_vnpu xdna_daemon xdna_bundle xdna_doctor)
 add_test(NAME unit COMMAND xdna-tests)
 
 # These run in the lab's guest: see scripts/test.

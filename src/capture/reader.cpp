@@ -1,8 +1,10 @@
 #include "capture/reader.h"
 
 #include <google/protobuf/arena.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/terminal.h"
 #include "capture/container.h"
 
 namespace xdna {
@@ -11,7 +13,9 @@ Result<CaptureReader> CaptureReader::open(Fd file, Bytes start) {
   start += TRY(read_up_to(file.get(), sizeof(FilePrefix) - start.size()));
   if (start.empty()) return fail("the file is empty; make a capture with `xdna-trace record -- COMMAND`");
   if (!looks_like_capture(start) || start.size() < sizeof(FilePrefix)) {
-    return fail("not a capture; make one with `xdna-trace record -- COMMAND`, or unpack this one if it is an archive");
+    return fail(
+        "not a capture; make one with `xdna-trace record -- COMMAND`, or unpack this one if it is an archive. A log "
+        "goes to `diagnose --log`");
   }
   if (const auto prefix = load<FilePrefix>(start); prefix.oldest_reader > kFormatVersion) {
     return fail("the capture has format version {}, and this xdna-trace reads up to {}; install a newer one",
@@ -42,7 +46,9 @@ Result<bool> CaptureReader::read_chunk(pb::Chunk& chunk) {
 }
 
 std::string CaptureReader::read_events(EventSink& sink) {
-  while (true) {
+  struct stat file{};
+  fstat(file_.get(), &file);
+  for (ProgressLine progress("Reading the capture");; progress.update(offset_, static_cast<uint64_t>(file.st_size))) {
     google::protobuf::Arena arena;
     auto& chunk = *google::protobuf::Arena::CreateMessage<pb::Chunk>(&arena);
     const auto read = read_chunk(chunk);

@@ -2,17 +2,15 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/output.h"
 #include "diagnose/check_model.h"
 #include "formats/files.h"
 #include "formats/xclbin.h"
-#include "report/json_report.h"
-#include "report/text_report.h"
 
 namespace xdna {
 namespace {
 
-class Check : public Subcommand {
+class CheckCommand : public Subcommand {
  public:
   [[nodiscard]] Help help() const override {
     return {"check",
@@ -41,10 +39,7 @@ class Check : public Subcommand {
   }
 
  private:
-  [[nodiscard]] Result<int> show(const Report& report) const {
-    TRY(print(json_ ? json_text(report) : to_text(report)));
-    return exit_code(report.verdict);
-  }
+  [[nodiscard]] Result<int> show(const Report& report) const { return print_report(report, json_); }
 
   [[nodiscard]] Result<int> run_on_model() const {
     std::error_code absent;
@@ -91,6 +86,6 @@ class Check : public Subcommand {
 
 }  // namespace
 
-std::unique_ptr<Subcommand> check_subcommand() { return std::make_unique<Check>(); }
+std::unique_ptr<Subcommand> check_subcommand() { return std::make_unique<CheckCommand>(); }
 
 }  // namespace xdna

@@ -4,8 +4,38 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/manual.h"
 
 namespace xdna {
+namespace {
+
+constexpr const char* kFirstSteps =
+    "xdna-trace doctor\nxdna-trace record -o run.xtrace -- flm run llama3.2:1b\nxdna-trace bundle run.xtrace -o "
+    "report.xtrace";
+
+std::string examples_text(std::string_view examples) {
+  std::string out = "Examples:";
+  for (const std::string_view line : split(examples, "\n")) out += fmt::format("\n  {}", line);
+  return out;
+}
+
+ManualEntry entry_of(const Subcommand::Help& help, const CLI::App& parser) {
+  ManualEntry entry{help, {}};
+  for (const CLI::Option* option : parser.get_options()) {
+    ManualEntry::Option& listed = entry.options.emplace_back();
+    for (const std::string& name : option->get_snames()) listed.names.push_back("-" + name);
+    for (const std::string& name : option->get_lnames()) listed.names.push_back("--" + name);
+    listed.help = option->get_description();
+    listed.value = option->get_expected_min() != 0 ? option->get_type_name() : "";
+    if (const size_t open = listed.value.find('{'); open != std::string::npos) {
+      listed.value = listed.value.substr(open);
+      for (const std::string_view choice : split(listed.value, "{,}")) listed.choices.emplace_back(choice);
+    }
+  }
+  return entry;
+}
+
+}  // namespace
 
 void Arguments::flag(const std::string& name, bool& value, const std::string& help) {
   app_.add_flag(name, value, help);
@@ -70,6 +100,11 @@ int run_command_line(int argc, char** argv, const std::vector<std::unique_ptr<Su
   CLI::App app("Finds out why an AMD Ryzen AI NPU hangs.", "xdna-trace");
   app.set_version_flag("--version", "xdna-trace " XDNA_VERSION);
   app.require_subcommand(0, 1);
+  app.footer(examples_text(kFirstSteps));
+  std::string manual;
+  app.add_option("--manual", manual, "For the build: print the man page, or a shell's completions")
+      ->check(CLI::IsMember({"man", "bash", "zsh", "fish"}))
+      ->group("");
 
   // What follows "--" is another program's, and goes to it untouched.
   std::vector<std::string> rest;
@@ -80,7 +115,7 @@ int run_command_line(int argc, char** argv, const std::vector<std::unique_ptr<Su
   for (const auto& command : commands) {
     const Subcommand::Help help = command->help();
     CLI::App* parser = app.add_subcommand(help.name, help.summary);
-    parser->footer("Example: " + help.example);
+    parser->footer(examples_text(help.example));
     if (help.summary.empty()) parser->group("");
     parsers.emplace_back(parser, Arguments(*parser));
     command->declare(parsers.back().second);
@@ -93,6 +128,13 @@ int run_command_line(int argc, char** argv, const std::vector<std::unique_ptr<Su
     return error.get_exit_code() == 0 ? app.exit(error) : usage_error(printable(error.what()));
   }
 
+  if (!manual.empty()) {
+    std::vector<ManualEntry> entries;
+    for (size_t i = 0; i < commands.size(); ++i) {
+      if (!commands[i]->help().summary.empty()) entries.push_back(entry_of(commands[i]->help(), *parsers[i].first));
+    }
+    return print(write_manual(manual, entries)) ? kOk : kFailed;
+  }
   for (size_t i = 0; i < commands.size(); ++i) {
     if (!parsers[i].first->parsed()) continue;
     const Result<int> status = commands[i]->run();

@@ -41,7 +41,7 @@ class Arguments {
 class Subcommand {
  public:
   struct Help {
-    /// A command with no summary is left out of the help.
+    /// A command with no summary is left out of the help. Examples are a line each.
     std::string name, summary, example;
   };
 
@@ -64,6 +64,8 @@ std::unique_ptr<Subcommand> collect_subcommand();
 std::unique_ptr<Subcommand> daemon_subcommand();
 std::unique_ptr<Subcommand> snapshot_subcommand();
 std::unique_ptr<Subcommand> diagnose_subcommand();
+std::unique_ptr<Subcommand> doctor_subcommand();
+std::unique_ptr<Subcommand> bundle_subcommand();
 std::unique_ptr<Subcommand> check_subcommand();
 std::unique_ptr<Subcommand> export_subcommand();
 std::unique_ptr<Subcommand> inspect_subcommand();

@@ -1,8 +1,11 @@
 #include "diagnose/diagnose.h"
 
-#include "cli/command.h"
-#include "report/json_report.h"
-#include "report/text_report.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/output.h"
+#include "logs/lines.h"
+#include "logs/reading.h"
+#include "report/html_report.h"
 #include "timeline/load.h"
 
 namespace xdna {
@@ -11,18 +14,29 @@ namespace {
 class Diagnose : public Subcommand {
  public:
   [[nodiscard]] Help help() const override {
-    return {"diagnose", "Say why a recorded run hung", "xdna-trace diagnose run.xtrace"};
+    return {"diagnose", "Say why a recorded run hung, or what a pasted log shows",
+            "xdna-trace diagnose run.xtrace --html run.html\nsudo dmesg | xdna-trace diagnose --log -"};
   }
 
   void declare(Arguments& arguments) override {
-    arguments.required("capture", capture_, "FILE", "A capture, or - for standard input");
+    arguments.text("capture", capture_, "FILE", "A capture, or - for standard input");
+    arguments.text("--log", log_, "FILE", "In place of a capture: text from dmesg, journalctl, XRT or FastFlowLM");
     arguments.text("--baseline", baseline_, "FILE",
                    "A capture of a good run, to show the first stream that differs from it");
+    arguments.text("--html", html_, "FILE", "Also write the report as one web page");
     arguments.flag("--json", json_, "Print the report as JSON");
   }
 
   Result<int> run() override {
+    if (capture_.empty() == log_.empty()) return usage_error("give a capture, or a log with --log");
+    if (!log_.empty() && !baseline_.empty()) return usage_error("--baseline compares two captures, not a log");
     if (capture_ == "-" && baseline_ == "-") return usage_error("only one file can come from standard input");
+    if (html_.ends_with(".xtrace") || overwrites(html_, capture_ + log_) || overwrites(html_, baseline_))
+      return usage_error("the page would overwrite a capture or a log; give --html a name such as run.html");
+    if (!log_.empty()) {
+      const Bytes text = TRY(read_file(log_, logs::kMaxLogBytes));
+      return show(TRY(within(printable(log_), logs::diagnose_log(text))), Timeline());
+    }
     const Timeline timeline = TRY(load_timeline(capture_));
     const auto good = baseline_.empty() ? std::nullopt : std::optional(TRY(load_timeline(baseline_)));
     Report report = diagnose(timeline, {.baseline = good ? &*good : nullptr});
@@ -30,12 +44,16 @@ class Diagnose : public Subcommand {
       report.missing.push_back(
           fmt::format("The baseline may not be a good run: its own verdict is {}.", name_of(verdict)));
     }
-    TRY(print(json_ ? json_text(report) : to_text(report)));
-    return exit_code(report.verdict);
+    return show(report, timeline);
   }
 
  private:
-  std::string capture_, baseline_;
+  [[nodiscard]] Result<int> show(const Report& report, const Timeline& timeline) const {
+    if (!html_.empty()) TRY(write_file(html_, to_html(report, timeline)));
+    return html_ == "-" ? exit_code(report.verdict) : print_report(report, json_);
+  }
+
+  std::string capture_, log_, baseline_, html_;
   bool json_ = false;
 };
 

@@ -1,6 +1,6 @@
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/output.h"
 #include "diagnose/diagnose.h"
 #include "report/perfetto_export.h"
 #include "timeline/load.h"
@@ -20,7 +20,7 @@ class Export : public Subcommand {
   }
 
   Result<int> run() override {
-    if (same_file(capture_ == "-" ? "/dev/stdin" : capture_, output_) || output_.ends_with(".xtrace")) {
+    if (overwrites(output_, capture_) || output_.ends_with(".xtrace")) {
       return usage_error("the timeline would overwrite a capture; give -o a name such as run.pftrace");
     }
     if (output_ == "-" && isatty(STDOUT_FILENO) != 0) return usage_error("a timeline is binary; give -o a file");

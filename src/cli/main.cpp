@@ -3,9 +3,9 @@
 int main(int argc, char** argv) {
   using namespace xdna;
   std::vector<std::unique_ptr<Subcommand>> commands;
-  for (const auto make :
-       {record_subcommand, diagnose_subcommand, export_subcommand, check_subcommand, inspect_subcommand,
-        replay_subcommand, workload_subcommand, daemon_subcommand, snapshot_subcommand, collect_subcommand}) {
+  for (const auto make : {doctor_subcommand, record_subcommand, diagnose_subcommand, bundle_subcommand,
+                          export_subcommand, check_subcommand, inspect_subcommand, replay_subcommand,
+                          workload_subcommand, daemon_subcommand, snapshot_subcommand, collect_subcommand}) {
     commands.push_back(make());
   }
   return run_command_line(argc, argv, commands);

@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include "base/terminal.h"
 #include "diagnose/diagnose.h"
 #include "report/json_report.h"
 #include "report/text_report.h"
@@ -26,7 +27,7 @@ Analysis::State state_of(const Report& report, Scope scope) {
              : Healthy;
 }
 
-Analysis analyse(const Timeline& timeline, Moment moment, bool json) {
+Analysis analyse(const Timeline& timeline, Moment moment, bool json, bool colour) {
   const Report report = diagnose(timeline, {.live = moment == Moment::Live});
   return {state_of(report, timeline.recording.scope),
           static_cast<char>(exit_code(report.verdict)),
@@ -34,7 +35,7 @@ Analysis analyse(const Timeline& timeline, Moment moment, bool json) {
           report.process ? report.process->name : "no process",
           fmt::format("{} {} {} {} {} {}", name_of(report.verdict), name_of(report.confidence), report.hang_observed,
                       report.submission.value_or(0), report.candidates.size(), report.dimensions.size()),
-          json ? json_text(report, true) : to_text(report)};
+          json ? json_text(report, true) : to_text(report, colour)};
 }
 
 }  // namespace
@@ -52,9 +53,8 @@ void RecordingArguments::apply(RecordOptions& options) const {
   options.source.streams = stream_mode(streams_);
   options.source.force_kprobes = kprobes_;
   options.source.verbose = verbose_;
-  options.analyser = [json = options.machine_readable](const Timeline& timeline, Moment moment) {
-    return analyse(timeline, moment, json);
-  };
+  options.analyser = [json = options.machine_readable, colour = wants_colour(STDERR_FILENO)](
+                         const Timeline& timeline, Moment moment) { return analyse(timeline, moment, json, colour); };
 }
 
 rec_streams stream_mode(const std::string& name) {

@@ -2,9 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/command.h"
-#include "report/json_report.h"
-#include "report/text_report.h"
+#include "cli/output.h"
 #include "timeline/load.h"
 
 namespace xdna {
@@ -36,16 +34,14 @@ class Replay : public Subcommand {
     if (const Result<> valid = finish_options(); !valid) return usage_error(valid.error().message);
     const Timeline timeline = TRY(load_timeline(capture_));
     const Report report = TRY(replay(timeline, options_));
-    TRY(print(json_ ? json_text(report) : to_text(report)));
-    return exit_code(report.verdict);
+    return print_report(report, json_);
   }
 
  private:
   Result<> finish_options() {
     constexpr uint32_t kMaxRepeat = 100'000;
     if (options_.minimize && options_.output.empty()) return fail("--minimize needs -o FILE for its result");
-    if (options_.output == "-" || same_file(capture_ == "-" ? "/dev/stdin" : capture_, options_.output))
-      return fail("give -o a new file");
+    if (options_.output == "-" || overwrites(options_.output, capture_)) return fail("give -o a new file");
     if (options_.repeat == 0 || options_.repeat > kMaxRepeat) return fail("--repeat must be from 1 to {}", kMaxRepeat);
     if (timeout_seconds_ < 1.5) return fail("--timeout must be at least 1.5 seconds, for a hang to count as a stall");
     options_.choice.only = TRY(within("--only", Selection::parse(only_)));

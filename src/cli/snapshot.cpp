@@ -2,12 +2,11 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/output.h"
 #include "cli/recording.h"
 #include "daemon/daemon.h"
 #include "diagnose/diagnose.h"
 #include "record/identity.h"
-#include "report/json_report.h"
-#include "report/text_report.h"
 #include "timeline/load.h"
 
 namespace xdna {
@@ -40,8 +39,7 @@ class Snapshot : public Subcommand {
     TRY(write_all(copy.get(), capture));
     lseek(copy.get(), 0, SEEK_SET);
     const Report report = diagnose(TRY(load_timeline(std::move(copy))));
-    TRY(print(json_ ? json_text(report) : to_text(report)));
-    return exit_code(report.verdict);
+    return print_report(report, json_);
   }
 
  private:

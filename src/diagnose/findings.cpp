@@ -63,7 +63,10 @@ Finding describe(const Stall& stall) {
       link.blocked == Blocked::NoToken ? link.queued_bytes : std::max(link.queued_bytes, link.descriptor_bytes);
   finding.bytes_sent = &link != &awaited ? link.descriptor_done : (receives ? link.moved_bytes : queued);
   finding.bytes_expected = &link != &awaited ? link.descriptor_bytes : (receives ? queued : link.moved_bytes);
-  for (const Waiter& waiter : stall.chain) finding.chain.push_back(link_text(waiter));
+  for (const Waiter& waiter : stall.chain) {
+    finding.chain.push_back(link_text(waiter));
+    finding.chain_channels.push_back(waiter.channel);
+  }
 
   std::string why = finding.chain.front();
   if (&link != &awaited) {

@@ -49,8 +49,11 @@ struct Finding {
   std::optional<uint64_t> bytes_sent{}, bytes_expected{};
   /// Who waits for whom, from the awaited channel on.
   std::vector<std::string> chain{};
+  std::vector<ChannelId> chain_channels{};
   std::optional<ChannelId> root{};  // where that chain ends
   std::vector<std::string> dimensions{};
+  /// In a log, from 1.
+  std::optional<size_t> line{};
 };
 
 struct Report {
@@ -63,6 +66,8 @@ struct Report {
   std::string next_step{};
   std::vector<std::string> dimensions{};
   std::vector<Verdict> candidates{};
+  /// The fault is the driver's or the firmware's, not the application's.
+  bool driver_at_fault = false;
   /// The job that the verdict is about, and when the trouble began.
   std::optional<uint32_t> submission{};
   uint64_t onset_ns = 0;

@@ -53,6 +53,7 @@ std::optional<Report> find_firmware_hang(const Case& facts) {
           : fmt::format(
                 "The request was sent {}; no answer came in the 5 s that the driver waits, and no event was lost then.",
                 facts.when((*request)->sent_ns)));
+  report.driver_at_fault = true;
   report.next_step =
       "Close every program that uses the NPU and reload the driver (`sudo modprobe -r amdxdna && sudo modprobe "
       "amdxdna`), "

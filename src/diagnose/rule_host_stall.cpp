@@ -12,6 +12,7 @@ Report host_report(const Case& facts, JobId id, const char* kind, std::string_vi
   report.summary = fmt::format("submission {} {}", number_of(id), what);
   report.findings.push_back({kind, Severity::Cause, report.summary, place_of(facts.timeline, id)});
   describe_hang(facts, report);
+  report.driver_at_fault = true;
   report.next_step =
       "The fault is on the host's side of the mailbox, not in the model. Reload the driver, and report it to "
       "amd/xdna-driver with this report. While it hangs, `echo w | sudo tee /proc/sysrq-trigger` logs the blocked "

@@ -127,8 +127,9 @@ Report fault_report(const Case& facts, const Site& site, const Fault& fault) {
   if (job.answered)
     report.evidence.push_back(
         fmt::format("The job ended after {}. Do not trust its output.", duration_text(running_ns(timeline, job))));
+  report.driver_at_fault = inside && !was_freed(site, fault);
   report.next_step =
-      inside && !was_freed(site, fault)
+      report.driver_at_fault
           ? "The buffer was alive, so the fault is in how it was mapped for the device. Report it to amd/xdna-driver "
             "with "
             "this report and your kernel's command line."

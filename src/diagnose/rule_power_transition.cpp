@@ -12,6 +12,7 @@ Report power_report(const Case& facts, const PowerChange& change, Confidence con
   report.findings.push_back({"power-change", Severity::Cause, report.summary});
   report.evidence.push_back(fmt::format("The driver began to {} the NPU {}.", change.resume ? "resume" : "suspend",
                                         facts.when(change.begin_ns)));
+  report.driver_at_fault = true;
   report.next_step =
       "Reload the driver or reboot, and report it to amd/xdna-driver. To keep the NPU awake meanwhile: `echo on | sudo "
       "tee /sys/class/accel/accel0/device/power/control`.";

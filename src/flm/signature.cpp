@@ -38,8 +38,9 @@ std::optional<Shape> shape_of(uint32_t hidden, uint32_t intermediate, uint32_t p
 }
 
 /// The lm_head's loop bound is an immediate in one instruction of core (2,2).
+constexpr uint32_t kInstruction = register_address({2, 2}, 0x20ABC), kOpcodeBits = 0xD07DD;
+
 std::optional<uint32_t> vocabulary_blocks(const Pdi& design) {
-  constexpr uint32_t kInstruction = register_address({2, 2}, 0x20ABC), kOpcodeBits = 0xD07DD;
   for (const Op& op : design.ops) {
     if (op.kind != OpKind::BlockWrite || !holds(op.data, kInstruction - op.address, 4)) continue;
     const uint32_t word = u32(op.data, kInstruction - op.address);
@@ -121,6 +122,11 @@ std::optional<AttentionSignature> attention_layout(const Rings& rings, const Arr
 }
 
 }  // namespace
+
+void write_vocabulary(const Signature& signature, CdoWriter& design) {
+  if (const auto blocks = signature.layer ? signature.layer->shape.vocabulary_blocks : std::nullopt)
+    design.block_write(kInstruction, pack_words({kOpcodeBits | (*blocks - 1) << 21}));
+}
 
 std::optional<uint32_t> ratio_of_entry_columns(uint32_t columns) {
   switch (columns) {

@@ -46,6 +46,9 @@ struct Signature {
 
 Signature read_signature(const Pdi& design, const ArrayState& loaded);
 
+/// Gives a design that has no core code the one part of a signature that is read from code.
+void write_vocabulary(const Signature& signature, CdoWriter& design);
+
 /// FastFlowLM's Llama engine picks its attention stream by hidden size: each size, and the stream's GQA ratio.
 constexpr std::array<std::pair<uint32_t, uint32_t>, 3> kLlamaEngineRatios{{{2048, 4}, {3072, 3}, {4096, 4}}};
 

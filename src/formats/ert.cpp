@@ -51,8 +51,10 @@ Bytes with_header(ErtOpcode opcode, const Bytes& body) {
 
 Bytes start_packet(ErtOpcode opcode, uint32_t stream_address, uint32_t stream_bytes,
                    const std::vector<uint64_t>& buffers) {
-  if (opcode != ErtOpcode::StartCu)
+  if (opcode == ErtOpcode::StartNpu)
     return with_header(opcode, pack_words({1, stream_address, 0, stream_bytes, 0, 3, 0}));
+  if (opcode != ErtOpcode::StartCu)
+    return with_header(opcode, pack_words({1, stream_address, 0, 0, 0, 0, 0, stream_bytes, 0, 0, 0, 3, 0}));
   Bytes body = pack_words({1, 3, 0, stream_address, 0, stream_bytes / 4});
   for (const uint64_t address : buffers) body += bytes_of(address);
   return with_header(opcode, body);

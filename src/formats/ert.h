@@ -36,7 +36,7 @@ void read_kernel_arguments(ByteView arguments, ErtPacket& packet);
 /// XRT submits a runlist as chains of at most this many runs.
 constexpr uint32_t kXrtChainRuns = 24;
 
-/// A StartCu or StartNpu packet for the usual kernel, and the head of a chain's.
+/// A packet that runs a stream with the usual kernel, and the head of a chain's.
 Bytes start_packet(ErtOpcode opcode, uint32_t stream_address, uint32_t stream_bytes,
                    const std::vector<uint64_t>& buffers);
 Bytes chain_packet(uint32_t command_count);

@@ -27,10 +27,10 @@ class CdoWriter {
   void write(uint32_t address, uint32_t value);
   void mask_write(uint32_t address, uint32_t mask, uint32_t value);
   void block_write(uint32_t address, ByteView data);
+  void add(uint32_t code, ByteView payload);
   [[nodiscard]] Bytes finish() const;
 
  private:
-  void add(uint32_t code, ByteView payload);
   Bytes body_;
 };
 

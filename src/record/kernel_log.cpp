@@ -9,8 +9,8 @@
 
 namespace xdna {
 
-KernelLog::KernelLog() : fd_(open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC)) {
-  if (fd_) lseek(fd_.get(), 0, SEEK_END);
+KernelLog::KernelLog(bool from_start) : fd_(open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC)) {
+  if (fd_ && !from_start) lseek(fd_.get(), 0, SEEK_END);
 }
 
 std::optional<KernelLog::Line> KernelLog::next() {

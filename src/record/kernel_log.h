@@ -9,7 +9,7 @@
 
 namespace xdna {
 
-/// The driver's lines of the kernel log, from now on.
+/// The driver's lines of the kernel log: from now on, or from as far back as the kernel has them.
 class KernelLog {
  public:
   struct Line {
@@ -17,7 +17,7 @@ class KernelLog {
     std::string text;
   };
 
-  KernelLog();
+  explicit KernelLog(bool from_start = false);
   /// Negative if we may not read the log.
   [[nodiscard]] int fd() const { return fd_.get(); }
   std::optional<Line> next();

@@ -28,7 +28,7 @@ Result<Bytes> find_design(const std::string& folder, const Hash& wanted) {
       if (const auto design = parse_pdi(image); design && hash_of(design->image) == wanted) return Bytes(image);
     }
   }
-  return fail("its design, {:016x}{:016x}, is not in the capture{}", wanted[0], wanted[1],
+  return fail("its design, {:016x}{:016x}, is not in the capture whole{}", wanted[0], wanted[1],
               folder.empty() ? "; name a folder that has its xclbin with --xclbins"
                              : ", nor in any xclbin under " + printable(folder));
 }
@@ -81,7 +81,9 @@ class Planner {
   Result<uint32_t> context(ContextId id, uint8_t unit) {
     if (const auto known = contexts_.find({id, unit}); known != contexts_.end()) return known->second;
     const Context& recorded = timeline_[id];
-    Result<Bytes> image = timeline_.blob(unit < recorded.pdis.size() ? recorded.pdis[unit] : BlobId{});
+    const BlobId blob = unit < recorded.pdis.size() ? recorded.pdis[unit] : BlobId{};
+    Result<Bytes> image = timeline_.blob(blob);
+    if (choice_.needs_code && timeline_.stripped_blobs.contains(blob)) image = fail("it has no code");
     if (!image && unit < recorded.pdi_hashes.size())
       image = find_design(choice_.xclbins, recorded.pdi_hashes[unit]);
     else if (!image)

@@ -21,6 +21,8 @@ struct ReplayChoice {
   Selection only, skip;
   /// A folder in which to look for a design that the capture has only the hash of.
   std::string xclbins;
+  /// A device needs each design's core code, which a bundle leaves out.
+  bool needs_code = false;
 };
 
 struct ReplayPlan {

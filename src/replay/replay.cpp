@@ -98,7 +98,10 @@ std::string outcome_text(const Report& original, const Report& again, const Repo
 
 Result<Report> replay(const Timeline& timeline, const ReplayOptions& options) {
   const Report original = diagnose(timeline);
-  ReplayPlan planned = TRY(plan_from_capture(timeline, original, options.choice));
+  ReplayChoice choice = options.choice;
+  // A capture that we write may go to a device later.
+  choice.needs_code = !options.offline || !options.output.empty() || !choice.xclbins.empty();
+  ReplayPlan planned = TRY(plan_from_capture(timeline, original, choice));
   pb::Plan& plan = planned.plan;
   plan.set_repeat(options.repeat);
   plan.set_timeout_ms(options.timeout_ms);

@@ -16,6 +16,7 @@ Json design_json(const Pdi& design);
 /// The totals of each channel, and a line an op.
 std::string stream_text(const Txn& stream);
 Json stream_json(const Txn& stream);
+std::string op_text(const Op& op);
 
 /// A Markdown table of the shape that each set is built for.
 std::string sets_text(const std::vector<flm::XclbinSet>& sets);

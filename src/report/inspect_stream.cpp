@@ -47,6 +47,8 @@ std::string write_text(const Op& op) {
                      kind_of(tile) == TileKind::Core && offset < kCoreDataEnd ? "param   " : "write   ", offset, value);
 }
 
+}  // namespace
+
 std::string op_text(const Op& op) {
   const TileId tile = op.kind == OpKind::TokenWait ? op.channel.tile : tile_of(op.address);
   const uint32_t in_descriptors = offset_of(op.address) - layout_of(tile).descriptors;
@@ -79,8 +81,6 @@ std::string op_text(const Op& op) {
   }
   return fmt::format("({},{}) {}", tile.column, tile.row, text);
 }
-
-}  // namespace
 
 std::string stream_text(const Txn& stream) {
   const Traffic traffic = traffic_of(stream);

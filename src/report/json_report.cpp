@@ -15,6 +15,7 @@ void set_if(Json& object, const char* key, const std::optional<T>& value) {
 Json finding_json(const Finding& finding) {
   Json out{{"kind", finding.kind}, {"severity", name_of(finding.severity)}, {"text", finding.text}};
   if (finding.place) out.update(place_json(*finding.place));
+  set_if(out, "line", finding.line);
   set_if(out, "op", finding.op);
   if (finding.channel) out.update(channel_json(*finding.channel));
   set_if(out, "descriptor", finding.descriptor);

@@ -13,22 +13,6 @@ namespace {
 
 constexpr size_t kWidth = 100;
 
-/// A paragraph that starts with `lead`, and whose other lines are indented as far.
-std::string wrap(std::string_view lead, std::string_view text) {
-  std::string out(lead);
-  size_t column = lead.size();
-  for (const std::string_view word : split(text, " ")) {
-    if (column > lead.size()) {
-      const bool fits = column + 1 + word.size() <= kWidth;
-      out += fits ? " " : "\n" + std::string(lead.size(), ' ');
-      column = fits ? column + 1 : lead.size();
-    }
-    out += word;
-    column += word.size();
-  }
-  return out + "\n";
-}
-
 std::string section(std::string_view title, const std::vector<std::string>& items) {
   if (items.empty()) return {};
   std::string out = fmt::format("\n{}\n", title);
@@ -44,25 +28,9 @@ std::string findings_text(const Report& report) {
       for (size_t i = 0; i < finding.chain.size(); ++i) chain += wrap(fmt::format("  {}. ", i + 1), finding.chain[i]);
     }
     if (report.summary.find(finding.text) != std::string::npos) continue;
-    others.push_back(fmt::format("{}{}: {}.", capitalised(name_of(finding.severity)),
-                                 finding.place ? " in " + name_of(*finding.place) : "", finding.text));
+    others.push_back(finding_text(finding));
   }
   return (chain.empty() ? "" : "\nWho waits for whom\n" + chain) + section("Findings", others);
-}
-
-std::string stacks_text(const Report& report) {
-  constexpr size_t kFrames = 12;
-  std::string out;
-  for (const Report::Stack& stack : report.stacks) {
-    out += fmt::format("\nThread {} ({}){}\n", stack.tid, stack.role, stack.running ? " was running on a CPU" : "");
-    for (const auto& [side, frames] : {std::pair("kernel", &stack.kernel), std::pair("user", &stack.user)}) {
-      for (size_t i = 0; i < std::min(frames->size(), kFrames); ++i)
-        out += fmt::format("  {:<7}{}\n", i == 0 ? side : "", (*frames)[i]);
-      if (frames->size() > kFrames)
-        out += fmt::format("         and {} more, which --json lists\n", frames->size() - kFrames);
-    }
-  }
-  return out;
 }
 
 std::string replay_text(const Report::Replay& replay) {
@@ -89,6 +57,38 @@ std::string model_text(const Report::Model& model) {
                      wrap("  ", model.fitting_sets.empty() ? "none" : list_text(model.fitting_sets)));
 }
 
+}  // namespace
+
+std::string wrap(std::string_view lead, std::string_view text) {
+  std::string out(lead);
+  size_t column = lead.size();
+  for (const std::string_view word : split(text, " ")) {
+    if (column > lead.size()) {
+      const bool fits = column + 1 + word.size() <= kWidth;
+      out += fits ? " " : "\n" + std::string(lead.size(), ' ');
+      column = fits ? column + 1 : lead.size();
+    }
+    out += word;
+    column += word.size();
+  }
+  return out + "\n";
+}
+
+std::string stacks_text(const Report& report) {
+  constexpr size_t kFrames = 12;
+  std::string out;
+  for (const Report::Stack& stack : report.stacks) {
+    out += fmt::format("\nThread {} ({}){}\n", stack.tid, stack.role, stack.running ? " was running on a CPU" : "");
+    for (const auto& [side, frames] : {std::pair("kernel", &stack.kernel), std::pair("user", &stack.user)}) {
+      for (size_t i = 0; i < std::min(frames->size(), kFrames); ++i)
+        out += fmt::format("  {:<7}{}\n", i == 0 ? side : "", (*frames)[i]);
+      if (frames->size() > kFrames)
+        out += fmt::format("         and {} more, which --json lists\n", frames->size() - kFrames);
+    }
+  }
+  return out;
+}
+
 std::string baseline_text(const Report::Baseline& baseline) {
   const std::string scope = fmt::format(
       "{} compared{}", count_text(baseline.compared, "distinct stream"),
@@ -96,9 +96,8 @@ std::string baseline_text(const Report::Baseline& baseline) {
           ? fmt::format(", and {} with no run of the same design and phase to compare with", baseline.unmatched)
           : "");
   if (!baseline.run || !baseline.baseline_run)
-    return "\nAgainst the baseline\n" + wrap("  ", (baseline.compared != 0 ? "No difference: " : "") + scope + ".");
-  std::string out = "\nAgainst the baseline\n" +
-                    wrap("  ", fmt::format("{}. The first run to differ is {}; in brackets is the baseline's {}.",
+    return wrap("  ", (baseline.compared != 0 ? "No difference: " : "") + scope + ".");
+  std::string out = wrap("  ", fmt::format("{}. The first run to differ is {}; in brackets is the baseline's {}.",
                                            scope, name_of(*baseline.run), name_of(*baseline.baseline_run)));
   const auto pair = [](auto value, auto good) {
     return value == good ? fmt::format("{}", value) : fmt::format("{} ({})", value, good);
@@ -120,12 +119,23 @@ std::string baseline_text(const Report::Baseline& baseline) {
   return out + (changes.empty() ? "  The parameter writes are the same.\n" : aligned(parameters));
 }
 
-}  // namespace
+std::string finding_text(const Finding& finding) {
+  return fmt::format("{}{}{}: {}.", capitalised(name_of(finding.severity)),
+                     finding.place ? " in " + name_of(*finding.place) : "",
+                     finding.line ? fmt::format(" on line {}", *finding.line) : "", finding.text);
+}
 
-std::string to_text(const Report& report) {
+std::string coloured(std::string_view text, Verdict verdict) {
+  const int colour = verdict == Verdict::NoHang ? 32 : (verdict == Verdict::Undetermined ? 33 : 31);
+  return fmt::format("\x1b[1;{}m{}\x1b[0m", colour, text);
+}
+
+std::string to_text(const Report& report, bool colour) {
   const std::string confidence =
       report.verdict == Verdict::Undetermined ? "" : fmt::format(" ({})", name_of(report.confidence));
-  std::string out = fmt::format("{}{}: {}\n", name_of(report.verdict), confidence, report.summary);
+  std::string out =
+      fmt::format("{}{}: {}\n", colour ? coloured(name_of(report.verdict), report.verdict) : name_of(report.verdict),
+                  confidence, report.summary);
   if (report.source && report.source->virtual_npu) out += "Recorded on the lab's virtual NPU, not on hardware.\n";
   if (report.source && report.source->derived) out += "From the array model alone: no device ran this.\n";
   if (const auto& process = report.process; process && report.source && report.source->many_programs) {
@@ -140,7 +150,8 @@ std::string to_text(const Report& report) {
   for (const Verdict candidate : report.candidates) candidates.push_back(name_of(candidate));
   if (!candidates.empty()) out += fmt::format("\nIt could be {}.\n", list_text(candidates, "or"));
   if (report.model) out += model_text(*report.model);
-  return out + findings_text(report) + (report.baseline ? baseline_text(*report.baseline) : "") +
+  return out + findings_text(report) +
+         (report.baseline ? "\nAgainst the baseline\n" + baseline_text(*report.baseline) : "") +
          section("Evidence", report.evidence) + stacks_text(report) + section("Ruled out", report.ruled_out) +
          section("Not known", report.missing) + "\nNext step\n" + wrap("  ", report.next_step);
 }

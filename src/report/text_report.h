@@ -1,12 +1,21 @@
 #pragma once
 
-#include <string>
-
 #include "diagnose/report.h"
 
 namespace xdna {
 
 /// The first line is the answer; the evidence, what was ruled out and the next step follow.
-std::string to_text(const Report& report);
+std::string to_text(const Report& report, bool colour = false);
+
+// Its parts, for the other ways of showing a report.
+std::string finding_text(const Finding& finding);
+std::string stacks_text(const Report& report);
+std::string baseline_text(const Report::Baseline& baseline);
+
+/// A paragraph that starts with `lead`, and whose other lines are indented as far.
+std::string wrap(std::string_view lead, std::string_view text);
+
+/// In a terminal's green, yellow or red, as suits the verdict.
+std::string coloured(std::string_view text, Verdict verdict);
 
 }  // namespace xdna

@@ -91,7 +91,10 @@ void TimelineBuilder::add(uint64_t time_ns, const pb::Event& event) {
       last_tick_ns_ = time_ns;
       break;
     // These are stamped by the recorder, which may be ahead of the probes: they do not move the end.
-    case pb::Event::kBlob: timeline_.compressed_blobs[BlobId{event.blob().id()}] = event.blob().zstd(); return;
+    case pb::Event::kBlob:
+      timeline_.compressed_blobs[BlobId{event.blob().id()}] = event.blob().zstd();
+      if (event.blob().stripped()) timeline_.stripped_blobs.insert(BlobId{event.blob().id()});
+      return;
     case pb::Event::kLog: device_.add(time_ns, event.log()); return;
     case pb::Event::kStack: add_stack(time_ns, tid, event.stack()); return;
     case pb::Event::kContents: add_contents(time_ns, event.contents()); return;

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -267,6 +268,8 @@ struct Timeline {
   std::vector<LogLine> log;
   std::vector<Gap> gaps;
   std::map<BlobId, Bytes> compressed_blobs;
+  /// The designs that `bundle` took the core code out of.
+  std::set<BlobId> stripped_blobs;
   /// The latest failed job, timeout, fault, crash or failed resume; and the latest failed job.
   uint64_t last_failure_ns = 0;
   std::optional<JobId> last_failed_job;

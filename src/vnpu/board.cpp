@@ -107,7 +107,8 @@ void Board::boot() {
   for (const Ring ring : {requests_of(kManagement), responses_of(kManagement)}) {
     info += pack_words({kRegistersBase + ring.tail, kRegistersBase + ring.head, kSramBase + ring.buffer, kRingBytes});
   }
-  put(regions_[kSram], kManagementInfo, info + pack_words({0x55504E5F, kManagement, protocol_major_, protocol_minor_}));
+  put(regions_[kSram], kManagementInfo,
+      info + pack_words({0x55504E5F, kManagement, unknown_protocol_ ? 99 : protocol_major_, protocol_minor_}));
   store<uint32_t>(regions_[kSram], kFirmwareAlive, kSramBase + kManagementInfo);
   post({.kind = Request::Kind::Boot});
 }

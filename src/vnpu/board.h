@@ -45,6 +45,8 @@ class Board {
   /// Leaves an address that could not be translated where the guest's relay finds it.
   void report_fault(uint64_t address, bool write);
   /// Has the power controller ignore requests to power on.
+  /// Takes effect when the firmware next starts.
+  void speak_unknown_protocol(bool unknown) { unknown_protocol_ = unknown; }
   void stall_power_on(bool stalls) { power_on_stalls_ = stalls; }
   /// Empties a channel's rings, and returns their addresses as the answer to "create context" gives them.
   Bytes open_channel(uint32_t channel);
@@ -57,6 +59,7 @@ class Board {
   void post(Request request);
 
   uint32_t protocol_major_, protocol_minor_;
+  std::atomic<bool> unknown_protocol_ = false;
   std::mutex mutex_;
   std::condition_variable posted_;
   std::array<Bytes, kRegions> regions_;

@@ -24,8 +24,8 @@ Result<> Faults::arm(std::string_view spec) {
     *this = {};
     return {};
   }
-  if (spec == "exact-op-index") {
-    exact_op_index = true;
+  if (spec == "exact-op-index" || spec == "unknown-protocol") {
+    (spec == "exact-op-index" ? exact_op_index : unknown_protocol) = true;
     return {};
   }
   const auto number_after = [&](char mark, uint64_t absent) -> std::optional<uint64_t> {

@@ -32,13 +32,13 @@ struct InjectedFault {
 class Faults {
  public:
   /// Takes "NAME[@SUBMISSION][:MILLISECONDS]", counting submissions from 1 and from now;
-  /// "exact-op-index"; or "none", which undoes everything.
+  /// "exact-op-index"; "unknown-protocol"; or "none", which undoes everything.
   Result<> arm(std::string_view spec);
 
   /// Counts a submission, and gives its fault.
   std::optional<InjectedFault> next_submission();
 
-  bool ignore_queries = false, refuse_contexts = false, lose_management_interrupt = false;
+  bool unknown_protocol = false, ignore_queries = false, refuse_contexts = false, lose_management_interrupt = false;
   /// Real firmware often reports all ones in place of the op that it waits at.
   bool exact_op_index = false;
 

@@ -59,6 +59,7 @@ Result<> Firmware::run() {
 void Firmware::arm(std::string_view spec) {
   if (const auto armed = faults_.arm(spec); !armed) fmt::print(stderr, "vnpu: {}\n", armed.error().message);
   for (auto& [id, context] : contexts_) context.spared = true;
+  board_.speak_unknown_protocol(faults_.unknown_protocol);
   if (spec == "none") board_.stall_power_on(false);
 }
 

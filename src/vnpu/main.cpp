@@ -33,6 +33,7 @@ Result<> run(const std::vector<std::string>& arguments) {
   if (arguments.size() != 3) return fail("usage: xdna-vnpu VFIO_SOCKET GUEST_RAM_FILE QMP_SOCKET");
 
   Board board(low_word(parse_number(protocol[0]).value_or(0)), low_word(parse_number(protocol[1]).value_or(0)));
+  board.speak_unknown_protocol(faults.unknown_protocol);
   GuestMemory memory(arguments[1], arguments[2]);
   const std::jthread firmware([&] { exit_on_failure(Firmware(board, memory, faults).run()); });
   Result<> served = serve_vfio_user(arguments[0], board, [&] { return memory.advertise_coherent_walks(); });

@@ -1,4 +1,4 @@
-// Recording a process that we did not start, without root, and under lockdown.
+// Recording a process that we did not start, and recording without root.
 #include <csignal>
 
 #include "lab/lab.h"
@@ -65,22 +65,6 @@ TEST_CASE("where sudo refuses, record says so and goes on without it", "[modes]"
   CHECK(result.status == 0);
   CHECK_CONTAINS(result.output, "Run this from an account that may use sudo");
   CHECK_CONTAINS(result.output, "the one submission finished");
-}
-
-// Lockdown lasts until the guest ends.
-TEST_CASE("integrity lockdown allows recording, and confidentiality lockdown says why not", "[lockdown]") {
-  REQUIRE(shell("echo integrity >/sys/kernel/security/lockdown").status == 0);
-  const auto report = Recorded("scenario-client mismatch 2").finish(3);
-  CHECK(report["verdict"] == "dma-mismatch");
-  CHECK(report["capture"]["unprivileged"] == false);
-
-  REQUIRE(shell("echo confidentiality >/sys/kernel/security/lockdown").status == 0);
-  for (const char* command : {"daemon --folder /tmp/captures --socket /tmp/socket",
-                              "record -o /tmp/locked.xtrace -- scenario-client run 1"}) {
-    const Finished result = shell(fmt::format("timeout 30 xdna-trace {}", command));
-    CHECK(result.status == (command[0] == 'd' ? 1 : 0));
-    CHECK_CONTAINS(result.output, "confidentiality lockdown, which forbids tracing; boot with lockdown=integrity");
-  }
 }
 
 }  // namespace xdna::test

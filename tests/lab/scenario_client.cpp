@@ -1,4 +1,5 @@
 // usage: scenario-client MODE N. Runs a small attention kernel N - 1 times, prints "next PID", and does as MODE says.
+// The text of PROMPT, if that is set, is put in an input buffer.
 #include <csignal>
 
 #include "base/clock.h"
@@ -74,6 +75,7 @@ int main(int argc, char** argv) try {
   if (argc != 3) return 2;
   std::ignore = std::signal(SIGUSR1, [](int /*number*/) { told = 1; });
   std::optional<Model> model(std::in_place);
+  if (const char* prompt = std::getenv("PROMPT")) model->loader.fill_input(prompt);
   infer(*model, parse_number(argv[2]).value_or(1) - 1);
   fmt::print(stderr, "next {}\n", getpid());
   try {

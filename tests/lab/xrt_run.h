@@ -31,6 +31,8 @@ class Run {
     return run_;
   }
 
+  void fill_input(ByteView data) { std::ranges::copy(data.substr(0, buffers_[1].size()), buffers_[1].map<char*>()); }
+
  private:
   xrt::kernel kernel_;
   xrt::bo stream_;

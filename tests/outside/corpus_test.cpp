@@ -2,9 +2,11 @@
 #include <filesystem>
 #include <set>
 
+#include "bundle/strip.h"
 #include "diagnose/check.h"
 #include "diagnose/design_checker.h"
 #include "formats/files.h"
+#include "report/inspect.h"
 #include "support/flm_runs.h"
 #include "support/harness.h"
 #include "support/oracle.h"
@@ -119,6 +121,19 @@ TEST_CASE("our decoding agrees with aiebu-dump on every stream of FastFlowLM's")
     const Bytes bytes = contents(path);
     CAPTURE(path.string());
     CHECK((aiebu_listing(path) == listing_as_aiebu(must(parse_txn(bytes)))));
+  }
+}
+
+TEST_CASE("stripped for a bundle, each of FastFlowLM's designs keeps its tiles, routes, rings and shape") {
+  for (const auto& path : files_in(flm_xclbins(), ".xclbin")) {
+    CAPTURE(path);
+    const Bytes file = contents(path);
+    const Pdi design = must(parse_pdi(must(extract_pdi(file))));
+    const Bytes image = strip_design(design).image;
+    const Pdi stripped = must(parse_pdi(image));
+    const auto view = [](const Pdi& pdi) { return design_text(pdi).substr(design_text(pdi).find('\n')); };
+    CHECK(view(stripped) == view(design));
+    CHECK(std::ranges::all_of(stripped.ops, [](const Op& op) { return op.data.size() <= 1024; }));
   }
 }
 

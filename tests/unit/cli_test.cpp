@@ -29,6 +29,43 @@ TEST_CASE("the exit status says what was found") {
   }
 }
 
+TEST_CASE("colour goes only to a terminal, and not with NO_COLOR") {
+  const auto has_colour = [](const char* settings, const char* pipe) {
+    return shell(fmt::format("SHELL=/bin/sh TERM=xterm {} script -qc \"xdna-trace diagnose {} {}\" /dev/null", settings,
+                             fixture("dma-mismatch"), pipe))
+               .output.find("\x1b[1;31mdma-mismatch") != std::string::npos;
+  };
+  need_program("script");
+  CHECK(has_colour("NO_COLOR=", ""));
+  CHECK_FALSE(has_colour("NO_COLOR=1", ""));
+  CHECK_FALSE(has_colour("NO_COLOR=", "| cat"));
+}
+
+TEST_CASE("the man page and the completions know every command's options") {
+  CHECK_CONTAINS(shell("xdna-trace --manual man").output, "\\fB\\-\\-self\\-test\\fR");
+  const auto completions = [](const char* words, int index, const char* before, const char* word) {
+    return shell(fmt::format("eval \"$(xdna-trace --manual bash)\"; COMP_WORDS=(xdna-trace {}) COMP_CWORD={}; "
+                             "_xdna_trace x '{}' '{}'; echo ${{COMPREPLY[*]}}",
+                             words, index, word, before))
+        .output;
+  };
+  CHECK(completions("d", 1, "xdna-trace", "d") == "doctor diagnose daemon\n");
+  CHECK(completions("diagnose --h", 2, "diagnose", "--h") == "--help --html\n");
+  CHECK(completions("record --streams", 3, "--streams", "") == "sample all none\n");
+  CHECK(completions("workload a", 2, "workload", "a") == "attention\n");
+}
+
+TEST_CASE("no output replaces its input") {
+  const TempDir folder;
+  const std::string copy = folder.path("copy");
+  REQUIRE(shell(fmt::format("cp {} {}", fixture("no-hang"), copy)).status == 0);
+  const Bytes before = contents(copy);
+  for (const char* command :
+       {"bundle {0} -o {0}", "bundle - -o {0} <{0}", "diagnose {0} --html {0}", "diagnose --log {0} --html {0}"})
+    CHECK(shell("xdna-trace " + fmt::format(fmt::runtime(command), copy)).status == 2);
+  CHECK(contents(copy) == before);
+}
+
 TEST_CASE("a report starts with its answer, and says that the NPU was virtual") {
   const std::string text = shell("xdna-trace diagnose " + fixture("dma-mismatch")).output;
   CHECK(text.starts_with("dma-mismatch (proven): submission 1: op 72"));

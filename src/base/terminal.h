@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace xdna {
+
+/// Whether output to this descriptor may have colour: a terminal, and NO_COLOR not set.
+bool wants_colour(int fd);
+
+/// Says how far long work has got, on one line of standard error if that is a terminal. Short work shows nothing.
+class ProgressLine {
+ public:
+  explicit ProgressLine(std::string what);
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine();
+
+  /// `total` is 0 if it is not known, and `done` is then in bytes.
+  void update(uint64_t done, uint64_t total);
+
+ private:
+  std::string what_;
+  uint64_t shown_ns_;
+  bool shown_ = false;
+};
+
+}  // namespace xdna

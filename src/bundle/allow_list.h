@@ -1,0 +1,18 @@
+#pragma once
+
+#include "capture/capture.pb.h"
+
+// What of a capture may be posted. Whatever is not named, as a new field is not, stays private.
+namespace xdna {
+
+/// Clears every field that is not on the list, at any depth.
+void keep_allowed_fields(google::protobuf::Message& message);
+
+/// The name itself if it is a public program's, and else "program".
+std::string public_name(const std::string& name);
+/// Likewise for a frame of a user stack, by the library that it is in.
+std::string public_frame(const std::string& frame);
+/// Whether a kernel log line is one of the driver's that we know to hold only numbers.
+bool is_public_line(std::string_view line);
+
+}  // namespace xdna

@@ -1,0 +1,85 @@
+#include "bundle/redactor.h"
+
+#include "bundle/allow_list.h"
+#include "bundle/strip.h"
+#include "capture/container.h"
+#include "formats/ioctl.h"
+
+namespace xdna {
+
+pb::Header Redactor::redact(pb::Header header) {
+  keep_allowed_fields(header);
+  header.set_program(public_name(header.program()));
+  return header;
+}
+
+void Redactor::add(uint64_t time_ns, const pb::Event& event) {
+  builder_.add(time_ns, event);
+  if (event.has_blob() || (event.has_log() && !is_public_line(event.log().text()))) return;
+  pb::Event kept = event;
+  keep_allowed_fields(kept);
+  if (kept.kind_case() == pb::Event::KIND_NOT_SET) return;
+  if (kept.has_call()) redact_call(time_ns, *kept.mutable_call());
+  if (kept.has_late_stream()) send_blob(time_ns, kept.late_stream().blob(), false);
+  if (kept.has_client_opened()) kept.mutable_client_opened()->set_name(public_name(kept.client_opened().name()));
+  for (int i = 0; i < kept.stack().user_size(); ++i)
+    kept.mutable_stack()->set_user(i, public_frame(kept.stack().user(i)));
+  out_.add(time_ns, kept);
+}
+
+void Redactor::redact_call(uint64_t time_ns, pb::Call& call) {
+  for (int unit = 0; unit < call.pdi_blobs_size(); ++unit) {
+    send_blob(time_ns, call.pdi_blobs(unit), true);
+    if (unit < call.pdi_hashes_size()) continue;
+    const Bytes image = original_.blob(BlobId{call.pdi_blobs(unit)}).value_or("");
+    const auto design = parse_pdi(image);
+    call.add_pdi_hashes(design ? Bytes(bytes_of(hash_of(design->image))) : Bytes());
+  }
+  if (call.number() != XDNA_IOCTL_EXEC_CMD || call.found()) call.clear_submit();
+  if (!call.has_submit()) return;
+  pb::Submit& submit = *call.mutable_submit();
+  if (!submit.chain_packet().empty())
+    submit.set_chain_packet(chain_packet(static_cast<uint32_t>(submit.commands_size())));
+  for (pb::Command& command : *submit.mutable_commands()) {
+    command.set_packet(redact_packet(command.packet()));
+    send_blob(time_ns, command.stream_blob(), false);
+  }
+}
+
+/// Of a kernel's arguments only the addresses of buffers stay.
+Bytes Redactor::redact_packet(ByteView recorded) const {
+  auto packet = parse_ert_packet(recorded);
+  if (!packet || packet->opcode == ErtOpcode::Chain) return {};
+  const Client& client = original_[original_[original_.jobs.back().context].client];
+  for (uint64_t& address : packet->buffer_addresses) {
+    const auto above = client.by_address.upper_bound(address);
+    const bool in_buffer =
+        above != client.by_address.begin() && address - std::prev(above)->first < client.largest_buffer;
+    if (address != 0 && !in_buffer) address = 1;
+  }
+  Bytes out =
+      start_packet(packet->opcode, low_word(packet->stream_address), packet->stream_bytes, packet->buffer_addresses);
+  store<uint32_t>(out, 4, packet->cu_index < 32 ? 1U << packet->cu_index : 0);
+  return out;
+}
+
+void Redactor::send_blob(uint64_t time_ns, uint32_t id, bool is_design) {
+  if (id == 0 || !sent_.insert(id).second) return;
+  const Bytes bytes = original_.blob(BlobId{id}).value_or("");
+  pb::Event event;
+  event.mutable_blob()->set_id(id);
+  if (is_design) {
+    const auto design = parse_pdi(bytes);
+    if (!design) return;
+    const StrippedDesign kept = keep_code_ ? StrippedDesign{Bytes(design->image), false} : strip_design(*design);
+    event.mutable_blob()->set_zstd(compress(kept.image));
+    event.mutable_blob()->set_stripped(kept.changed || original_.stripped_blobs.contains(BlobId{id}));
+  } else {
+    const auto stream = parse_txn(bytes);
+    if (!stream) return;
+    event.mutable_blob()->set_zstd(compress(strip_stream(*stream, keep_code_)));
+  }
+  out_.add(time_ns, event);
+}
+
+}  // namespace xdna

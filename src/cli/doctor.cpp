@@ -1,0 +1,46 @@
+#include "base/terminal.h"
+#include "cli/command.h"
+#include "doctor/doctor_report.h"
+
+namespace xdna {
+namespace {
+
+class Doctor : public Subcommand {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"doctor", "Check that this machine is set up to use the NPU, and to record it",
+            "xdna-trace doctor\nxdna-trace doctor --self-test"};
+  }
+
+  void declare(Arguments& arguments) override {
+    arguments.flag("--self-test", self_test_, "Also run our healthy kernels, and compare the NPU with the array model");
+    arguments.flag("--with-hangs", hangs_,
+                   "With --self-test, also deadlock the NPU on purpose. This can wedge it until a reboot");
+    arguments.flag("--json", json_, "Print the report as JSON");
+  }
+
+  Result<int> run() override {
+    if (hangs_ && !self_test_) return usage_error("--with-hangs goes with --self-test");
+    std::vector<Check> checks = check_machine(TRY(survey_machine()));
+    std::vector<SelfTest> tests;
+    if (self_test_ && report_on(checks).verdict != Verdict::NoHang) {
+      fmt::print(stderr, "xdna-trace: the self-test needs a working NPU, so it was not run\n");
+    } else if (self_test_) {
+      tests = run_self_tests(hangs_, [&](const std::string& name) {
+        if (!json_) fmt::print(stderr, "xdna-trace: running {}\n", name);
+      });
+    }
+    const DoctorReport result(std::move(checks), std::move(tests));
+    TRY(print(json_ ? result.json() : result.text(wants_colour(STDOUT_FILENO))));
+    return exit_code(result.report.verdict);
+  }
+
+ private:
+  bool self_test_ = false, hangs_ = false, json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> doctor_subcommand() { return std::make_unique<Doctor>(); }
+
+}  // namespace xdna

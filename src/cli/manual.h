@@ -1,0 +1,23 @@
+#pragma once
+
+#include "cli/command.h"
+
+namespace xdna {
+
+/// A command as its parser declares it, so that the man page and the completions cannot fall out of step with it.
+struct ManualEntry {
+  struct Option {
+    /// None for a positional argument.
+    std::vector<std::string> names;
+    /// `value` is empty for a flag.
+    std::string value, help;
+    std::vector<std::string> choices;
+  };
+  Subcommand::Help help;
+  std::vector<Option> options;
+};
+
+/// `kind` is "man", "bash", "zsh" or "fish".
+std::string write_manual(const std::string& kind, const std::vector<ManualEntry>& commands);
+
+}  // namespace xdna

@@ -1,0 +1,129 @@
+#include "report/html_report.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "diagnose/runs.h"
+#include "report/html_figures.h"
+#include "report/inspect.h"
+#include "report/text_report.h"
+
+namespace xdna {
+namespace {
+
+constexpr const char* kHead = R"(<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>
+:root { color-scheme: light dark; --red: #c62828; --pale: #fde4e4; --line: #8894a4; --tile: #e4ecf7; --ground: #fff }
+@media (prefers-color-scheme: dark) { :root { --red: #ff8a80; --pale: #4a2020; --tile: #263448; --ground: #16181c } }
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem; background: var(--ground); overflow-wrap: anywhere }
+h1 { color: var(--red); margin-bottom: 0 } h1.no-hang { color: #2e8b3d } h1.undetermined { color: #b07400 }
+h2 { font-size: 1.1rem; margin: 1.6rem 0 .4rem } #summary { font-size: 1.15rem } small { opacity: .75 }
+pre { overflow-x: auto; font-size: 13px } mark { background: var(--pale); color: var(--red); font-weight: bold }
+svg { width: 100% } text { font: 11px system-ui, sans-serif; fill: currentColor } text.stuck { fill: var(--red); font-weight: bold }
+.tile { fill: var(--tile); stroke: var(--line); opacity: .92 } .tile.unused { fill: none; opacity: .4 }
+.tile.stuck { fill: var(--pale); stroke: var(--red); stroke-width: 2 }
+.route { fill: none; stroke: var(--line) } .route.stuck { stroke: var(--red); stroke-width: 2.5 }
+.job { fill: var(--line) } .job.stuck { fill: var(--red) }
+</style>
+)";
+
+std::string escaped(std::string_view text) {
+  std::string out;
+  for (const char c : text)
+    out += c == '<' || c == '>' || c == '&' || c == '"' ? fmt::format("&#{};", int{c}) : std::string(1, c);
+  return out;
+}
+
+/// Our reports put commands between backticks.
+std::string prose(std::string_view text) {
+  std::string out;
+  const bool paired = std::ranges::count(text, '`') % 2 == 0;
+  bool in_code = false;
+  for (const char c : escaped(text)) {
+    in_code ^= c == '`';
+    out += c == '`' && paired ? (in_code ? "<code>" : "</code>") : std::string(1, c);
+  }
+  return out;
+}
+
+std::string list_section(const char* title, const std::vector<std::string>& items, const char* tag = "ul") {
+  std::string out;
+  for (const std::string& item : items) out += "<li>" + prose(item) + "</li>\n";
+  return out.empty() ? out : fmt::format("<h2>{0}</h2>\n<{1}>{2}</{1}>\n", title, tag, out);
+}
+
+std::string text_section(const char* title, std::string_view text) {
+  return text.empty() ? "" : fmt::format("<h2>{}</h2>\n<pre>{}</pre>\n", title, escaped(text));
+}
+
+std::string stream_excerpt(const Txn& stream, size_t op) {
+  constexpr size_t kBefore = 12, kAfter = 5;
+  std::string out;
+  for (size_t i = elapsed(kBefore, op); i < std::min(op + kAfter + 1, stream.ops.size()); ++i) {
+    const std::string line = escaped(fmt::format("{:>7}  {}", i, op_text(stream.ops[i])));
+    out += (i == op ? "<mark>" + line + "</mark>" : line) + "\n";
+  }
+  return fmt::format("<h2>The stream around op {} of {}</h2>\n<pre id=\"stream\">{}</pre>\n", op, stream.ops.size(),
+                     out);
+}
+
+/// The design and the stream of the run that the report is about, as far as the capture has them.
+std::string run_sections(const Report& report, const Timeline& timeline) {
+  if (!report.submission || report.findings.empty()) return {};
+  const Finding& cause = report.findings.front();
+  const RunId run{JobId{*report.submission - 1}, cause.place ? cause.place->sub_command.value_or(0) : 0};
+  if (run.index >= timeline[run.job].command_count) return {};
+  std::string out;
+  const Bytes image = timeline.blob(design_of(timeline, run)).value_or("");
+  if (const auto design = parse_pdi(image)) {
+    out = "<h2>The array</h2>\n" + grid_figure(*design, cause) +
+          "\n<small>Tiles are column,row. A route ends in a dot. Red marks the channels at fault.</small>\n";
+  }
+  out += list_section("Who waits for whom", cause.chain, "ol");
+  const Bytes bytes = timeline.blob(stream_of(timeline, run).blob).value_or("");
+  if (const auto stream = parse_txn(bytes); stream && cause.op) out += stream_excerpt(*stream, *cause.op);
+  return out;
+}
+
+std::string heading(const Report& report) {
+  const std::string verdict = name_of(report.verdict);
+  std::string out =
+      fmt::format("<title>xdna-trace: {0}</title>\n<h1 class=\"{0}\">{0}{1}</h1>\n<p id=\"summary\">{2}</p>\n", verdict,
+                  report.verdict != Verdict::Undetermined ? fmt::format(" ({})", name_of(report.confidence)) : "",
+                  escaped(capitalised(report.summary)));
+  std::vector<std::string> notes;
+  if (report.process) notes.push_back(fmt::format("In {}, pid {}.", report.process->name, report.process->pid));
+  if (const auto& source = report.source) {
+    if (!source->kernel.empty()) notes.push_back(fmt::format("Linux {}.", source->kernel));
+    if (source->virtual_npu) notes.emplace_back("Recorded on the lab's virtual NPU, not on hardware.");
+    if (source->derived) notes.emplace_back("From the array model alone: no device ran this.");
+  }
+  out += fmt::format("<small id=\"source\">{}</small>\n", escaped(fmt::format("{}", fmt::join(notes, " "))));
+  std::vector<std::string> candidates(report.candidates.size());
+  std::ranges::transform(report.candidates, candidates.begin(), [](Verdict candidate) { return name_of(candidate); });
+  if (!candidates.empty()) out += fmt::format("<p>It could be {}.</p>\n", list_text(candidates, "or"));
+  if (!report.dimensions.empty())
+    out += fmt::format("<p>At fault in config.json: <b>{}</b></p>\n", escaped(list_text(report.dimensions)));
+  return out;
+}
+
+}  // namespace
+
+std::string to_html(const Report& report, const Timeline& timeline) {
+  std::vector<std::string> findings;
+  for (const Finding& finding : report.findings) {
+    if (report.summary.find(finding.text) == std::string::npos) findings.push_back(finding_text(finding));
+  }
+  std::string out = kHead + heading(report) + "<h2>Next step</h2>\n<p>" + prose(report.next_step) + "</p>\n" +
+                    run_sections(report, timeline);
+  if (!timeline.jobs.empty() && !timeline.recording.derived)
+    out += "<h2>The last jobs</h2>\n" + jobs_figure(timeline, report) + "\n";
+  if (report.baseline) out += text_section("Against the baseline", baseline_text(*report.baseline));
+  return out + list_section("Findings", findings) + list_section("Evidence", report.evidence) +
+         list_section("Ruled out", report.ruled_out) + list_section("Not known", report.missing) +
+         text_section("Stacks", stacks_text(report)) + "</html>\n";
+}
+
+}  // namespace xdna

@@ -1,0 +1,67 @@
+#include <csignal>
+
+#include "lab/lab.h"
+
+namespace xdna::test {
+namespace {
+
+/// Doctor's report must have the verdict setup-error, and this cause first.
+nlohmann::json expect_problem(const std::string& prefix, const std::string& name) {
+  auto report = json_of(prefix + " xdna-trace doctor --json");
+  CHECK(report["verdict"] == "setup-error");
+  CHECK(report["findings"][0]["kind"] == name);
+  return report;
+}
+
+}  // namespace
+
+TEST_CASE("doctor passes a working machine, and its self-test agrees with the model", "[doctor]") {
+  Process client("exec scenario-client neighbour 2");
+  await_next(client);
+  const Finished result = shell(fmt::format("{} xdna-trace doctor", kAsUser));
+  CHECK(result.status == 0);
+  CHECK_CONTAINS(result.output, "1 of 16 in use");
+  CHECK_CONTAINS(result.output, "virtual NPU, not hardware");
+  client.signal(SIGKILL);
+  const auto report = json_of("xdna-trace doctor --self-test --with-hangs --json");
+  CHECK(report["verdict"] == "no-hang");
+  REQUIRE(report["self_test"].size() == 4);
+  CHECK(report["self_test"][2]["observed"] == "passed");
+  CHECK(report["self_test"][3]["observed"] == "hung");
+}
+
+TEST_CASE("the self-test reports a device that does not do as predicted", "[doctor]") {
+  REQUIRE(shell("lab-fault failed-command").status == 0);
+  const Finished result = shell("xdna-trace doctor --self-test");
+  CHECK(result.status == 4);
+  CHECK_CONTAINS(result.output, "predicted passed, and on the NPU it was failed");
+}
+
+TEST_CASE("doctor names a lack of permission, and a low memlock limit that sudo would hide", "[doctor]") {
+  CHECK_CONTAINS(
+      expect_problem("setpriv --reuid nobody --regid nogroup --clear-groups", "permission")["next_step"].dump(),
+      "usermod -aG render");
+  const std::string limited = fmt::format("ulimit -l 8192; {}", kAsUser);
+  CHECK_CONTAINS(expect_problem(limited, "memlock")["summary"].dump(), "8 MiB");
+  const std::string under_sudo = R"sh( bash -c 'sudo "$(command -v xdna-trace)" doctor --json; true')sh";
+  CHECK(json_of(limited + under_sudo)["findings"][0]["kind"] == "memlock");
+  CHECK(json_of(limited + " scenario-client run 1 2>&1 | xdna-trace diagnose --json --log -")["findings"][0]["kind"] ==
+        "memlock");
+}
+
+TEST_CASE("doctor names a missing driver, and firmware of the wrong protocol", "[doctor]") {
+  eventually([] { return shell("rmmod amdxdna").status == 0; });
+  CHECK_CONTAINS(expect_problem("", "driver")["next_step"].dump(), "modprobe amdxdna");
+  REQUIRE(shell("lab-fault unknown-protocol && lab-reset").status == 0);
+  CHECK_CONTAINS(expect_problem("", "firmware")["summary"].dump(), "does not speak this firmware's protocol");
+  CHECK(json_of("dmesg --color=always -T | xdna-trace diagnose --json --log -")["findings"][0]["kind"] ==
+        "firmware-protocol");
+  REQUIRE(shell("lab-fault none && lab-reset").status == 0);
+  CHECK(shell("xdna-trace doctor").status == 0);
+}
+
+TEST_CASE("doctor names a missing IOMMU", "[no-iommu]") {
+  CHECK_CONTAINS(expect_problem("", "iommu")["summary"].dump(), "intel_iommu=off");
+}
+
+}  // namespace xdna::test

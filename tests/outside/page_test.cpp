@@ -1,0 +1,74 @@
+// The HTML report in a real browser, and a hostile process name in every output.
+#include "support/harness.h"
+#include "support/script.h"
+
+namespace xdna::test {
+namespace {
+
+/// A deadlock after a good run, in a process whose name and stack are markup and escape codes.
+std::string hostile_capture(const TempDir& folder) {
+  const char* name = R"(\033[2J<img id=\"planted\" src=x>`</pre><script>document.title=1</script>)";
+  Script script;
+  script.header().set_scope(pb::Header::ALL);
+  script.header().mutable_machine()->set_kernel("<img id=\"planted\">\x1b[2J");
+  script.add(Script::kThread, fmt::format(R"(client_opened {{ client: 1 pid: 100 name: "{}" }})", name));
+  script.create_context(loopback().pdi());
+  script.submit(1, {good()});
+  script.complete(1);
+  script.submit(1, {starved()});
+  script.pass(2);
+  script.add(Script::kThread, fmt::format(R"(stack {{ client: 1 user: "{}" }})", name));
+  script.add(0, fmt::format(R"(log {{ text: "{}" }})", name));
+  script.add(0, "crash { client: 1 signal: 11 }");
+  return folder.write("run.xtrace", script.capture());
+}
+
+}  // namespace
+
+TEST_CASE("a browser shows the page's every part, and a process's name as text") {
+  need_program("chromium-headless-shell");
+  const TempDir folder;
+  Script baseline = with_context();
+  baseline.submit(1, {good()});
+  baseline.complete(1);
+  REQUIRE(shell(fmt::format("xdna-trace diagnose {} --baseline {} --html {}", hostile_capture(folder),
+                            folder.write("good.xtrace", baseline.capture()), folder.path("run.html")))
+              .status == 3);
+  // The frame measures the page as it was laid out; the page itself may run no script.
+  const std::string frame = folder.write("frame.html", R"js(<iframe src="run.html" width="400" onload="
+    const page = this.contentDocument, one = (selector) => page.querySelector(selector);
+    document.body.textContent = JSON.stringify({
+      title: page.title, planted: page.querySelectorAll('img, script, link').length,
+      stuck: [...page.querySelectorAll('#grid rect.stuck, #jobs rect.stuck')].map((box) => box.getBoundingClientRect().width > 0),
+      routes: page.querySelectorAll('#grid path.stuck').length > 0, op: one('#stream mark').textContent.trim(),
+      parts: [...page.querySelectorAll('h2')].map((h) => h.textContent).join('|'), named: one('#source').textContent.includes('script'),
+      fits: page.documentElement.scrollWidth <= 400})"></iframe>)js");
+  const std::string seen =
+      shell(
+          fmt::format(
+              "chromium-headless-shell {} --disable-gpu --disable-background-networking --allow-file-access-from-files "
+              "--user-data-dir={} --dump-dom file://{}",
+              geteuid() == 0 ? "--no-sandbox" : "", folder.path("profile"), frame))
+          .output;
+  for (const char* part :
+       {R"("title":"xdna-trace: dma-mismatch")", R"("planted":0)", R"("stuck":[true,true,true])", R"("routes":true)",
+        R"("op":"7  (0,0) wait     S2MM0 token")", R"("named":true)", R"("fits":true)",
+        "The array|Who waits for whom|The stream around op 7 of 8|The last jobs|Against the baseline"}) {
+    CHECK_CONTAINS(seen, part);
+  }
+}
+
+TEST_CASE("a process's name stays text in every other output") {
+  const TempDir folder;
+  const std::string capture = hostile_capture(folder);
+  for (const char* command :
+       {"diagnose {0}", "diagnose --json {0}", "inspect {0}", "inspect --json {0}", "replay --offline {0}",
+        "bundle {0} -o {0}.b && cat {0}.b.md", "export {0} -o - | grep -ao '.[[]2J'"}) {
+    CAPTURE(command);
+    const Finished result = shell("xdna-trace " + fmt::format(fmt::runtime(command), capture));
+    CHECK((result.status == 0 || result.status == 3));
+    CHECK(result.output.find('\x1b') == std::string::npos);
+  }
+}
+
+}  // namespace xdna::test
