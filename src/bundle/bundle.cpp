@@ -34,10 +34,10 @@ void list_contents(Bundle& bundle, const Timeline& timeline, bool keep_code) {
       std::ranges::count_if(designs, [&](BlobId id) { return timeline.compressed_blobs.contains(id); }));
   bundle.included = {
       "the kernel, firmware and xdna-trace versions",
-      fmt::format("{} by {}, with their times, pids, and buffer sizes and addresses",
-                  count_text(timeline.jobs.size(), "submission"), count_text(timeline.clients.size(), "client")),
+      fmt::format("{} in {}, with times, pids, and buffer sizes and addresses",
+                  count_text(timeline.jobs.size(), "submission"), count_text(timeline.contexts.size(), "context")),
       count_text(timeline.compressed_blobs.size() - design_count, "instruction stream") +
-          ", which show the model's dimensions and the prompt's length",
+          ", from which the model's dimensions and the prompt's length can be read",
       count_text(design_count, "design") + (keep_code ? ", whole, with the vendor's core code"
                                                       : ": hashes, routes, descriptors, and which tiles have code"),
       fmt::format("{} of the driver's log", count_text(timeline.log.size(), "line")),

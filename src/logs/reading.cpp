@@ -59,8 +59,9 @@ const Seen* deciding_sign(const std::vector<Seen>& seen) {
   if (first == seen.end()) return nullptr;
   const auto better = std::ranges::find_if(seen, [&](const Seen& next) {
     const Verdict verdict = next.sign.verdict;
-    const bool explains = (verdict == Verdict::SetupError && next.sign.confidence == Confidence::Proven) ||
-                          verdict == Verdict::PowerTransition;
+    const bool explains =
+        (verdict == Verdict::SetupError && (next.sign.from_kernel || next.sign.confidence == Confidence::Proven)) ||
+        verdict == Verdict::PowerTransition;
     return explains && std::ranges::count(first->sign.candidates, verdict) != 0;
   });
   return better != seen.end() ? &*better : &*first;

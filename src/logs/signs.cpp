@@ -70,6 +70,9 @@ std::vector<Pattern> setup_patterns() {
   return {
       {{"Incompatible firmware protocol"},
        setup("firmware-protocol", "the driver does not speak this firmware's protocol", kVersions)},
+      // Linux 7.3 has no line of its own for it, and nothing else in the firmware's start gives this error.
+      {{"start npu failed, ret -95"},
+       setup("firmware-protocol", "the driver does not speak this firmware's protocol", kVersions, Confidence::Likely)},
       {{"failed to request_firmware"},
        setup("firmware-missing", "the NPU's firmware file is missing",
              "Install or update linux-firmware (on Debian, firmware-amd-graphics), and reboot.")},

@@ -52,7 +52,7 @@ TEST_CASE("doctor names a lack of permission, and a low memlock limit that sudo 
 TEST_CASE("doctor names a missing driver, and firmware of the wrong protocol", "[doctor]") {
   eventually([] { return shell("rmmod amdxdna").status == 0; });
   CHECK_CONTAINS(expect_problem("", "driver")["next_step"].dump(), "modprobe amdxdna");
-  REQUIRE(shell("lab-fault unknown-protocol && lab-reset").status == 0);
+  REQUIRE(shell("dmesg --clear && lab-fault unknown-protocol && lab-reset").status == 0);
   CHECK_CONTAINS(expect_problem("", "firmware")["summary"].dump(), "does not speak this firmware's protocol");
   CHECK(json_of("dmesg --color=always -T | xdna-trace diagnose --json --log -")["findings"][0]["kind"] ==
         "firmware-protocol");

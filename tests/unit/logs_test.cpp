@@ -101,6 +101,8 @@ TEST_CASE("the first failure comes before its fallout") {
   const std::string mismatch =
       each_line("Incompatible firmware protocol major 7 minor 2\naie2_hw_start: firmware is not alive", kDriver);
   CHECK(reading(mismatch).verdict == Verdict::SetupError);
+  CHECK(reading("firmware is not alive\nstart npu failed, ret -95").verdict == Verdict::SetupError);
+  CHECK(reading("firmware is not alive\nstart npu failed, ret -62").verdict == Verdict::Undetermined);
   CHECK(reading(mismatch + "[drm] Initialized amdxdna_accel_driver 0.6.0 for 0000:c5:00.1 on minor 0").verdict ==
         Verdict::NoHang);
   CHECK(reading(each_line("smu cmd 3 timed out\nResume failed: -110", kDriver)).verdict == Verdict::PowerTransition);
