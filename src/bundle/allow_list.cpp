@@ -87,11 +87,14 @@ std::string public_frame(const std::string& frame) {
   const size_t suffix = file.find(".so");
   const bool versioned =
       suffix != std::string::npos && file.find_first_not_of(".0123456789", suffix + 3) == std::string::npos;
+  constexpr std::string_view kLibraries =
+      "libc libdrm libstdc++ libxrt_core libxrt_coreutil libxrt_driver_xdna "
+      // FastFlowLM's
+      "libdequant libdequant_new libgemm libgemma4e_npu libgemma_embedding libgemma_npu libgemma_text_npu "
+      "libgpt_oss_npu liblfm2_npu libllama_npu liblm_head libmha libnanbeige_npu libphi4_npu libq4_npu_eXpress "
+      "libqwen2_npu libqwen2vl_npu libqwen3_5vl_npu libqwen3_6_moe_npu libqwen3_npu libqwen3vl_npu libwhisper_npu";
   const bool known =
-      versioned
-          ? is_listed("libc libdrm libstdc++ libxrt_core libxrt_coreutil libxrt_driver_xdna libllama_npu libqwen3_npu",
-                      file.substr(0, suffix))
-          : !file.empty() && public_name(file) == file;
+      versioned ? is_listed(kLibraries, file.substr(0, suffix)) : !file.empty() && public_name(file) == file;
   return known ? frame : "(the program's own code)";
 }
 

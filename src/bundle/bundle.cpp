@@ -47,23 +47,31 @@ void list_contents(Bundle& bundle, const Timeline& timeline, bool keep_code) {
   if (!keep_code) bundle.left_out.emplace_back("core code");
 }
 
+/// From the library's name in a stack, the only place where a capture has it.
+std::string xrt_version(const Timeline& timeline) {
+  constexpr std::string_view kLibrary = "libxrt_coreutil.so.";
+  for (const Stack& stack : timeline.stacks) {
+    for (const std::string& frame : stack.user) {
+      const size_t at = frame.find(kLibrary);
+      if (at == std::string::npos) continue;
+      const std::string version = frame.substr(at + kLibrary.size());
+      return version.substr(0, version.find_first_of(")+"));
+    }
+  }
+  return "";
+}
+
 std::string markdown_of(const Bundle& bundle, const Timeline& timeline) {
   const Recording& recording = timeline.recording;
   const auto known = [](const std::string& text) { return text.empty() ? "not known" : text; };
-  std::string body = fmt::format(
-      "Kernel:     {}\nDevice:     {}{}\nFirmware:   {}\nTimeout:    {}\nxdna-trace: " XDNA_VERSION "\n",
-      known(recording.kernel), known(recording.device), recording.virtual_npu ? " (virtual)" : "",
-      known(recording.firmware),
-      recording.timeout_ms ? fmt::format("{} ms", *recording.timeout_ms) : "not a parameter of this driver");
-  for (const Stack& stack : timeline.stacks) {
-    constexpr std::string_view kLibrary = "libxrt_coreutil.so.";
-    const auto frame = std::ranges::find_if(
-        stack.user, [&](const std::string& text) { return text.find(kLibrary) != std::string::npos; });
-    if (frame == stack.user.end()) continue;
-    const std::string_view version = slice(*frame, frame->find(kLibrary) + kLibrary.size());
-    body += fmt::format("XRT:        {}\n", version.substr(0, version.find_first_of(")+")));
-    break;
-  }
+  std::string body =
+      fmt::format("Kernel:     {}\nDevice:     {}{}\nFirmware:   {}\nTimeout:    {}\nxdna-trace: " XDNA_VERSION "\n",
+                  known(recording.kernel), known(recording.device), recording.virtual_npu ? " (virtual)" : "",
+                  known(recording.firmware),
+                  recording.timeout_ms                  ? fmt::format("{} ms", *recording.timeout_ms)
+                  : recording.timeout_parameter.empty() ? "not a parameter of this driver"
+                                                        : "not known");
+  body += fmt::format("XRT:        {}\n", known(xrt_version(timeline)));
   body += "\n" + to_text(bundle.report);
   std::string fence = "```";
   while (body.find(fence) != std::string::npos) fence += '`';
@@ -83,17 +91,21 @@ Result<Bundle> make_bundle(const std::string& capture, const std::string& output
   Fd input = TRY(open_input(capture));
   CaptureReader reader = TRY(within(printable(capture), CaptureReader::open(std::move(input))));
   Bundle bundle;
+  size_t log_lines = 0;
   {
     CaptureWriter writer(TRY(open_output(output)), Redactor::redact(reader.header()));
     Redactor redactor(reader.header(), writer, keep_code);
     redactor.original().recording.damage = reader.read_events(redactor);
     TRY(within(printable(output), writer.flush()));
     bundle.original_verdict = diagnose(redactor.original()).verdict;
+    log_lines = redactor.original().log.size();
   }
   const Timeline timeline = TRY(load_timeline(output));
   bundle.report = diagnose(timeline);
   address(bundle, timeline);
   list_contents(bundle, timeline, keep_code && timeline.stripped_blobs.empty());
+  if (log_lines > timeline.log.size())
+    bundle.left_out.push_back(count_text(log_lines - timeline.log.size(), "other line") + " of the driver's log");
   bundle.markdown = markdown_of(bundle, timeline);
   return bundle;
 }

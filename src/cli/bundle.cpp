@@ -30,9 +30,12 @@ class BundleCommand : public Subcommand {
   Result<int> run() override {
     const std::string text_file = output_ + ".md";
     std::error_code absent;
-    if (output_ == "-" || std::filesystem::is_other(output_, absent) || overwrites(output_, capture_) ||
-        overwrites(text_file, capture_))
-      return usage_error("give -o a new file, such as report.xtrace");
+    if (output_ == "-") return usage_error("give -o a new file, such as report.xtrace");
+    // The text is there to be edited, and a capture cannot be made again.
+    for (const std::string& file : {output_, text_file}) {
+      if (std::filesystem::exists(file, absent))
+        return usage_error(printable(file) + " exists; remove it, or give -o a new file");
+    }
     const Bundle bundle = TRY(make_bundle(capture_, output_, keep_code_));
     TRY(write_file(text_file, bundle.markdown));
     if (bundle.original_verdict != bundle.report.verdict) {

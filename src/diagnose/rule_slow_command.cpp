@@ -71,6 +71,8 @@ std::string advice(const Recording& recording) {
     return "This driver ends a job after 60 s, and has no parameter for it. Split the work, or use Linux 7.2 or later "
            "and raise the module parameter tdr_timeout_ms.";
   }
+  if (!recording.timeout_ms)
+    return "Split the work, or raise the module parameter " + recording.timeout_parameter + ".";
   if (recording.timeout_ms == 0) return "The driver's timeout is off, so wait for it.";
   return fmt::format(
       "The module parameter {0} allows a job {1}. Split the work, or raise it: `sudo modprobe -r amdxdna && sudo "

@@ -10,9 +10,11 @@ namespace {
 
 using enum Check::State;
 
-constexpr size_t kMaxContexts = 16;
 /// XRT locks a heap of this size before anything else.
 constexpr uint64_t kHeapBytes = 64 * kMiB;
+
+bool is_xdna1(const Survey& survey) { return survey.model.starts_with("1502"); }
+bool is_legacy(const Survey& survey) { return survey.timeout_parameter == "timeout_in_sec"; }
 
 /// The first two numbers of a version.
 std::pair<uint64_t, uint64_t> version_of(std::string_view text) {
@@ -91,19 +93,25 @@ Check check_driver(const Survey& survey, const std::optional<Report>& failure) {
             survey.log ? "Reload it: `sudo modprobe -r amdxdna && sudo modprobe amdxdna`."
                        : "Run `sudo xdna-trace doctor`, which can read the reason in the kernel's log."};
   }
-  const bool legacy = survey.timeout_parameter == "timeout_in_sec";
-  std::string text = !survey.out_of_tree ? "the kernel's own" : (legacy ? "AMD's legacy DKMS driver" : "a DKMS build");
+  std::string text =
+      !survey.out_of_tree ? "the kernel's own" : (is_legacy(survey) ? "AMD's legacy DKMS driver" : "a DKMS build");
   if (!survey.driver_version) return {"driver", Ok, text};
   const auto [major, minor] = *survey.driver_version;
   text += fmt::format(", version {}.{}; {}, {}", major, minor,
-                      major > 0 || minor >= 8 ? "health reports" : "no health reports",
-                      survey.out_of_tree && major == 0 && minor >= 11 ? "coredumps" : "no coredumps that we can read");
+                      !is_xdna1(survey) && (major > 0 || minor >= 8) ? "health reports" : "no health reports",
+                      !is_xdna1(survey) && survey.out_of_tree && major == 0 && minor >= 11
+                          ? "coredumps"
+                          : "no coredumps that we can read");
   if (major == 0 && minor < 6)
     return {"driver", Warning, text, "FastFlowLM needs version 0.6 or later: use Linux 7.0, or AMD's DKMS driver."};
   return {"driver", Ok, text};
 }
 
 Check check_timeout(const Survey& survey) {
+  if (!survey.timeout_ms && !survey.timeout_parameter.empty())
+    return {"timeout", Unknown,
+            fmt::format("set by the module parameter {}, which `sudo xdna-trace doctor` can read",
+                        survey.timeout_parameter)};
   if (!survey.timeout_ms) return {"timeout", Ok, "60 s, fixed; a hung job is silent for that long"};
   if (survey.timeout_ms != 0)
     return {"timeout", Ok,
@@ -135,7 +143,7 @@ Check check_node(const Survey& survey) {
 
 Check check_contexts(const Survey& survey) {
   if (!survey.contexts) return {"contexts", Unknown, "the driver did not list them"};
-  const size_t most = survey.model.starts_with("1502") ? 6 : kMaxContexts;
+  const size_t most = is_xdna1(survey) ? 6 : (is_legacy(survey) ? 32 : 16);
   const std::string text = fmt::format("{} of {} in use", *survey.contexts, most);
   return *survey.contexts < most ? Check{"contexts", Ok, text}
                                  : Check{"contexts", Problem, text,

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/capability.h>
 #include <pwd.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <xf86drm.h>
 
 #include <filesystem>
@@ -108,8 +110,12 @@ void look_at_user(Survey& survey) {
   survey.root = geteuid() == 0;
   survey.sudo = present("/usr/bin/sudo") || present("/run/wrappers/bin/sudo");
   rlimit limit{};
-  // Root may lock any amount.
-  if (!survey.root && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+  // Root in a container usually lacks the capability that lifts the limit.
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, 2> capabilities{};
+  syscall(SYS_capget, &header, capabilities.data());
+  if (!bit(capabilities[0].effective, CAP_IPC_LOCK) && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
+      limit.rlim_cur != RLIM_INFINITY)
     survey.memlock_bytes = limit.rlim_cur;
   struct stat node{};
   const group* owner = stat(survey.node.c_str(), &node) == 0 ? getgrgid(node.st_gid) : nullptr;

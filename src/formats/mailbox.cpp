@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "base/text.h"
+
 namespace xdna::mailbox {
 namespace {
 
@@ -38,6 +40,11 @@ const char* name_of(uint32_t opcode) {
 }
 
 }  // namespace
+
+std::optional<bool> dumps_idle_context(std::string_view line) {
+  if (line.find("Dumping ctx ") == std::string_view::npos) return std::nullopt;
+  return logged_number(line, "sub=") == logged_number(line, "comp=");
+}
 
 std::string describe(uint32_t opcode) { return fmt::format("{} ({:#x})", name_of(opcode), opcode); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 // The messages between the driver and the NPU's firmware.
@@ -20,6 +21,8 @@ enum Opcode : uint16_t {
   kChainCu = 0x12,
   kChainDpu = 0x13,
   kConfigureDebugBo = 0x14,
+  kExecutePreemptible = 0x15,
+  kExecuteNpu = 0x17,
   kChainNpu = 0x18,
   kSuspend = 0x101,
   kResume = 0x102,
@@ -42,7 +45,7 @@ constexpr uint32_t kNoOpIndex = 0xFFFFFFFF;
 
 constexpr bool executes(uint32_t opcode) {
   return opcode == kExecuteCu || opcode == kExecuteDpu || opcode == kChainCu || opcode == kChainDpu ||
-         opcode == kChainNpu;
+         opcode == kChainNpu || opcode == kExecutePreemptible || opcode == kExecuteNpu;
 }
 
 /// Whether a message goes by the management channel, not by a context's own.
@@ -55,6 +58,10 @@ constexpr bool is_query(uint32_t opcode) {
   return opcode == kHealth || opcode == kArrayStatus || opcode == kTelemetry || opcode == kCoredump ||
          opcode == kTileAccess;
 }
+
+/// AMD's legacy driver logs a health report for every context, each after a line with its counts. For that line,
+/// whether the context had no job; for any other, nothing.
+std::optional<bool> dumps_idle_context(std::string_view line);
 
 /// "destroy context (0x3)".
 std::string describe(uint32_t opcode);

@@ -20,6 +20,14 @@ struct Seen {
   [[nodiscard]] bool fails() const { return sign.verdict != Verdict::NoHang; }
 };
 
+/// Whether a later line shows that what kept the driver or the program from starting is gone.
+bool puts_right(const Sign& later, const Sign& earlier) {
+  const bool setup = earlier.verdict == Verdict::SetupError;
+  if (!earlier.from_kernel) return setup && (later.kind == "progress" || later.kind == "boot");
+  return later.kind == "driver-ready" && (setup || earlier.kind == "start-failed" || earlier.kind == "driver-error" ||
+                                          earlier.kind == "power-controller");
+}
+
 /// The first line of each kind. The kernel's come first: a program's errors follow from them, wherever they were
 /// pasted.
 std::vector<Seen> first_signs(const std::vector<Line>& lines) {
@@ -30,18 +38,12 @@ std::vector<Seen> first_signs(const std::vector<Line>& lines) {
         std::ranges::any_of(seen, [&](const Seen& other) { return other.sign.kind == sign.kind; })) {
       continue;
     }
-    if (sign.kind == "driver-ready") {
-      // Whatever kept it from starting before has been put right.
-      std::erase_if(seen, [](const Seen& other) {
-        const std::string& kind = other.sign.kind;
-        return other.sign.from_kernel &&
-               (other.sign.verdict == Verdict::SetupError || kind == "start-failed" || kind == "driver-error");
-      });
-    }
+    std::erase_if(seen, [&](const Seen& other) { return puts_right(sign, other.sign); });
     const auto earlier = std::ranges::find_if(seen, [&](const Seen& other) {
       return other.sign.kind == sign.kind && other.sign.from_kernel == sign.from_kernel &&
              (sign.kind != "refused-request" || other.sign.meaning == sign.meaning);
     });
+    if (sign.kind == "boot") continue;
     if (earlier != seen.end()) {
       ++earlier->times;
     } else if (seen.size() < 10 * kMaxLogFindings) {
@@ -54,9 +56,15 @@ std::vector<Seen> first_signs(const std::vector<Line>& lines) {
 
 /// The first failure; or, where that leaves the cause open, a line that names one of its candidates for certain.
 const Seen* deciding_sign(const std::vector<Seen>& seen) {
-  auto first = std::ranges::find_if(seen, [](const Seen& next) { return next.fails() && next.sign.kind != "waiting"; });
-  if (first == seen.end()) first = std::ranges::find_if(seen, &Seen::fails);
-  if (first == seen.end()) return nullptr;
+  // Healthy machines log the kinds of the higher ranks too.
+  const auto first = std::ranges::min_element(seen, {}, [](const Seen& next) {
+    const std::string& kind = next.sign.kind;
+    if (!next.fails()) return 4;
+    if (kind == "waiting") return 3;
+    if (!next.sign.from_kernel) return 2;
+    return kind == "driver-error" || kind == "refused-request" ? 1 : 0;
+  });
+  if (first == seen.end() || !first->fails()) return nullptr;
   const auto better = std::ranges::find_if(seen, [&](const Seen& next) {
     const Verdict verdict = next.sign.verdict;
     const bool explains =
@@ -71,22 +79,26 @@ const Seen* deciding_sign(const std::vector<Seen>& seen) {
 void read_health(std::span<const Line> lines, Report& report) {
   const auto end = std::find_if(lines.begin() + 1, lines.end(),
                                 [](const Line& line) { return line.text.find("state capture") != std::string::npos; });
-  const auto field = [&](const char* label) -> std::optional<uint64_t> {
+  // The driver's label, or XRT's.
+  const auto field = [&](auto... labels) -> std::optional<uint64_t> {
     for (auto line = lines.begin(); line != end; ++line) {
-      if (const auto value = logged_number(line->text, label)) return value;
+      for (const char* label : {labels...}) {
+        if (const auto value = logged_number(line->text, label)) return value;
+      }
     }
     return std::nullopt;
   };
-  if (const auto op = field("TXN OP ID:") ? field("TXN OP ID:") : field("DPU PC:"); op == mailbox::kNoOpIndex) {
+  const auto index = field("TXN OP ID:", "txn_op_idx =");
+  if ((index ? index : field("DPU PC:")) == mailbox::kNoOpIndex) {
     report.missing.emplace_back(
         "Where the stream stopped: the health report's position is all ones, the firmware's idle value.");
-  } else if (const auto index = field("TXN OP ID:")) {
+  } else if (index) {
     report.evidence.push_back(
         fmt::format("The health report has the stream at op {}; `xdna-trace inspect` lists a stream's ops.", *index));
   }
   if (const auto command = field("Timed out sub command ID:"))
     report.evidence.push_back(fmt::format("It names sub-command {} of the chain.", *command));
-  const auto fatal = field("Fatal error type:");
+  const auto fatal = field("Fatal error type:", "fatal_error_type =");
   if (fatal.value_or(0) == 0) {
     if (!fatal)
       report.missing.emplace_back("Whether the report has a fatal error: paste its `Fatal error type` line too.");
@@ -99,9 +111,12 @@ void read_health(std::span<const Line> lines, Report& report) {
   report.confidence = Confidence::Proven;
   report.candidates.clear();
   report.missing.clear();
-  report.summary = fmt::format("a job timed out, and the firmware reported a fatal error of type {:#x}", *fatal);
-  if (const auto pc = field("Fatal error exception PC:"))
-    report.summary += fmt::format(" (exception {:#x} at {:#x})", field("Fatal error exception type:").value_or(0), *pc);
+  report.summary =
+      fmt::format("a job timed out, and the firmware reported a fatal error of type {:#x}", fatal.value_or(0));
+  if (const auto type = field("Fatal error exception type:", "fatal_error_exception_type ="))
+    report.summary += fmt::format(", exception {:#x}", *type);
+  if (const auto pc = field("Fatal error exception PC:", "fatal_error_exception_pc ="))
+    report.summary += fmt::format(", at {:#x}", *pc);
   report.next_step =
       "Reload the driver or reboot, and report it to amd/xdna-driver with this log and the output of `xdna-trace "
       "doctor`.";
@@ -145,8 +160,12 @@ Report no_failure(bool any_sign) {
 }  // namespace
 
 Result<Report> diagnose_log(ByteView text) {
-  const std::vector<Line> lines =
-      TRY(read_lines(text, [](std::string_view line) { return sign_of(line).has_value(); }));
+  std::vector<Line> lines = TRY(read_lines(text, [](std::string_view line) { return sign_of(line).has_value(); }));
+  bool idle = false;
+  std::erase_if(lines, [&](const Line& line) {
+    idle = mailbox::dumps_idle_context(line.text).value_or(idle);
+    return idle && (is_health_field(line.text) || line.text.find("state capture") != std::string::npos);
+  });
   const std::vector<Seen> seen = first_signs(lines);
   const Seen* cause = deciding_sign(seen);
   Report report = cause != nullptr ? report_of(*cause, seen, lines) : no_failure(!seen.empty());
@@ -163,6 +182,10 @@ Result<Report> diagnose_log(ByteView text) {
                                        cause->times > 1 ? fmt::format(", of {} like it", cause->times) : "",
                                        printable(message_of(cause->line->text).substr(0, kMaxQuoteBytes))));
   }
+  const auto fatal = std::ranges::find_if(
+      lines, [](const Line& line) { return logged_number(line.text, "Fatal error type:").value_or(0) != 0; });
+  if (fatal != lines.end() && report.verdict != Verdict::FirmwareHang)
+    report.evidence.push_back(fmt::format("Later, at line {}, the firmware reported a fatal error.", fatal->number));
   for (const Seen& next : seen) {
     if (&next != cause && next.fails())
       add(next, Severity::Note, next.sign.kind == "health-report" ? "" : "possible fallout: ");

@@ -61,42 +61,55 @@ Sign from_program(Sign sign) {
   return sign;
 }
 
+Sign old_versions() {
+  return from_program(setup("versions", "FastFlowLM needs a newer driver or firmware", kVersions));
+}
+
+Sign health_report() {
+  return stuck("health-report", "a job timed out, and the firmware then answered the driver's health query");
+}
+
 struct Pattern {
   std::vector<std::string_view> any_of;
   Sign sign;
+  /// Phrases that anything may print. They count only in a line that names the NPU, or as the start of a line.
+  std::vector<std::string_view> common{};
 };
 
 std::vector<Pattern> setup_patterns() {
   return {
       {{"Incompatible firmware protocol"},
-       setup("firmware-protocol", "the driver does not speak this firmware's protocol", kVersions)},
+       setup("firmware-protocol", "the driver does not speak this firmware's protocol", kVersions),
+       {" below minimum "}},
       // Linux 7.3 has no line of its own for it, and nothing else in the firmware's start gives this error.
       {{"start npu failed, ret -95"},
        setup("firmware-protocol", "the driver does not speak this firmware's protocol", kVersions, Confidence::Likely)},
-      {{"failed to request_firmware"},
+      {{},
        setup("firmware-missing", "the NPU's firmware file is missing",
-             "Install or update linux-firmware (on Debian, firmware-amd-graphics), and reboot.")},
-      {{"Running under hypervisor"},
+             "Install or update linux-firmware (on Debian, firmware-amd-graphics), and reboot."),
+       {"failed to request_firmware"}},
+      {{},
        setup("hypervisor", "the driver refuses to run in a virtual machine",
-             "Use the NPU from the host, or from a container.")},
-      {{"SVA bind device failed", "PASID unavailable", "Running without IOMMU", "Enable PASID failed",
-        "no IOMMU group found", "SVA get pasid failed"},
-       setup("no-sva", "the IOMMU cannot share a process's memory with the NPU (SVA)", kIommu)},
-      {{"firmware is not alive"},
+             "Use the NPU from the host, or from a container."),
+       {"Running under hypervisor"}},
+      {{"SVA bind device failed", "SVA get pasid failed"},
+       setup("no-sva", "the IOMMU cannot share a process's memory with the NPU (SVA)", kIommu),
+       {"PASID unavailable", "Running without IOMMU", "Enable PASID failed", "no IOMMU group found"}},
+      {{"firmware is not alive", "mgmt channel init failed"},
        open_sign("start-failed", "the firmware did not start, which a version mismatch causes too",
                  {SetupError, FirmwareHang}, kDoctor,
                  "Whether driver and firmware match: the lines just before it would say.")},
       {{"Memlock limit is too low"},
        from_program(setup("memlock", "the limit on locked memory is too low for the model", kMemlock))},
-      {{"Kernel version incompatible", "is incompatible"},
-       from_program(setup("versions", "FastFlowLM needs a newer driver or firmware", kVersions))},
-      {{"No NPU device found", "No such device with index", "No devices found"},
+      {{"Kernel version incompatible", "is incompatible. Please update NPU firmware"}, old_versions()},
+      {{"No NPU device found", "No such device with index"},
        from_program(
            setup("no-device",
                  "the program could not open an NPU: the user is not in the render group, or the driver is not running",
                  "Run `xdna-trace doctor`, which says which. To join the group: `sudo usermod -aG render $USER`, and "
                  "log in again.",
-                 Confidence::Likely))},
+                 Confidence::Likely)),
+       {"No devices found"}},
   };
 }
 
@@ -107,11 +120,11 @@ std::vector<Pattern> driver_patterns() {
        harmless("debug-buffer", "a debug buffer was not found, which is logged as an error and is harmless")},
       {{"failed to load amdnpu/", "Direct firmware load for amdnpu/"},
        harmless("firmware-name", "the driver tried one of several names for its firmware, which is normal")},
-      {{"Firmware timeout state capture"},
-       stuck("health-report", "a job timed out, and the firmware then answered the driver's health query")},
-      {{"TDR timeout detected", "aie2_set_cmd_timeout", "job timedout"},
-       stuck("timeout", "the driver timed a job out")},
-      {{"t making progress"},
+      {{"Firmware timeout state capture:"}, health_report()},
+      {{"TDR timeout detected", "aie2_set_cmd_timeout", "Dumping ctx "},
+       stuck("timeout", "the driver timed a job out"),
+       {"job timedout"}},
+      {{"Device isn't making progress"},
        stuck("timeout",
              "no job finished within the driver's timeout (2 s unless the module parameter timeout_in_sec or "
              "tdr_timeout_ms raises it)")},
@@ -123,22 +136,35 @@ std::vector<Pattern> driver_patterns() {
                          "a management request got no answer in 5 s, after which the driver sends no more",
                          {FirmwareHang, UnsignalledFence}, kReload,
                          "Whether the firmware is dead: an answer whose interrupt was lost logs the same line."))},
-      {{"Channel in bad state", ": Unexpected ret"},
+      {{},
        hanging(likely("uncollected-response", "the driver could not read a response, and gave up on that channel",
-                      UnsignalledFence, kVersions, "What the response said."))},
-      {{"failed, status 0x", "Alloc hw resource failed"},
+                      UnsignalledFence, kVersions, "What the response said.")),
+       {"Channel in bad state", "Unexpected ret", "Unexpected error on channel"}},
+      {{"command opcode 0x", "Alloc hw resource failed"},
        open_sign("refused-request", "the firmware or the driver refused a request", {SetupError, FirmwareHang},
                  "Close other programs that use the NPU; `xdna-trace doctor` counts the contexts in use. If none are, "
                  "reload the driver.",
-                 "Whether the NPU was merely full: an ordinary model load and a degraded device are refused alike.")},
-      {{"Resume failed", "resume: Start hardware failed"},
+                 "Whether the NPU was merely full: an ordinary model load and a degraded device are refused alike."),
+       {"failed, status 0x"}},
+      {{"resume: Start hardware failed"},
        likely("power-change", "the NPU failed to wake from sleep", PowerTransition,
               "Reload the driver or reboot. To keep the NPU awake: `echo on | sudo tee "
               "/sys/class/accel/accel0/device/power/control`.",
-              "Why it did not wake.")},
-      {{"smu cmd ", "failed to init smu"},
+              "Why it did not wake."),
+       {"Resume failed"}},
+      {{},
        open_sign("power-controller", "the NPU's power controller did not carry out a command",
-                 {PowerTransition, SetupError}, kReload, "Whether that was at boot or on waking.")},
+                 {PowerTransition, SetupError}, kReload, "Whether that was at boot or on waking."),
+       {"smu cmd ", "failed to init smu"}},
+      {{},
+       open_sign("recovery-failed", "the driver could not query or remove a context, as after a timeout",
+                 {FirmwareHang, UnsignalledFence}, kReload, "Whether the firmware is dead."),
+       {"Get app health failed", "destroy context failed"}},
+      {{" [amdxdna]"},
+       open_sign("driver-stack",
+                 "the kernel printed a stack that is inside the driver, as it does at an oops or for a blocked task",
+                 {FirmwareHang, UnsignalledFence, PowerTransition}, kReload,
+                 "What the driver was waiting for, or tripped over.")},
   };
 }
 
@@ -173,6 +199,8 @@ std::vector<Pattern> program_patterns() {
        harmless("completed", "a command completed, which does not show that its output is right")},
       {{"Kernel Instance: "},
        harmless("kernel-name", "XRT named the failed kernel; nearly every design has this name")},
+      {{"NPU FW Version:", "Memlock Limit:"},
+       harmless("validated", "FastFlowLM listed the machine's set-up, which is normal")},
       {{"Prefill chunk "}, harmless("progress", "FastFlowLM began a prefill, which is normal")},
   };
   for (Pattern& pattern : patterns) pattern.sign.from_kernel = false;
@@ -180,6 +208,21 @@ std::vector<Pattern> program_patterns() {
 }
 
 bool has(std::string_view line, std::string_view part) { return line.find(part) != std::string_view::npos; }
+
+bool has_any(std::string_view line, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return has(line, part); });
+}
+
+/// A line of another device's driver.
+bool is_foreign(std::string_view line) { return has_any(line, {" 0000:", "amdgpu"}) && !has(line, "xdna"); }
+
+bool matches(std::string_view line, const Pattern& pattern) {
+  return std::ranges::any_of(pattern.any_of, [&](std::string_view part) { return has(line, part); }) ||
+         std::ranges::any_of(pattern.common, [&](std::string_view part) {
+           return has(line, part) &&
+                  (line.starts_with(part) || has_any(line, {"xdna", "aie2_", "NPU", "XRT", "xrt", "FLM", "flm"}));
+         });
+}
 
 std::optional<int> errno_in(std::string_view line) {
   for (const char* label : {"(err=-", "(err=", "ret -", "failed, -", "failed: -", "with error -"}) {
@@ -207,7 +250,9 @@ std::optional<Sign> fault_sign(std::string_view line) {
 
 /// The signs that take more than one phrase to tell.
 std::optional<Sign> compound_sign(std::string_view line) {
-  if (has(line, "IO_PAGE_FAULT")) return fault_sign(line);
+  if (has(line, "IO_PAGE_FAULT") && has_any(line, {"address=", "flags="})) return fault_sign(line);
+  if (has(line, "amdxdna version ") && has(line, " is incompatible")) return old_versions();
+  if (has(line, "-- Boot ")) return harmless("boot", "the machine started again");
   if (has(line, "mmap(addr=") && errno_in(line) == EAGAIN)
     return from_program(setup("memlock", "XRT could not lock a buffer in memory", kMemlock, Confidence::Likely));
   if (has(line, "Open /dev/accel/") && errno_in(line) == EACCES) {
@@ -238,30 +283,25 @@ void add_details(std::string_view line, Sign& sign) {
 }  // namespace
 
 bool is_health_field(std::string_view line) {
-  return std::ranges::any_of(std::array{"DPU PC:", "TXN OP ID:", "Context PC:", "Context ID:", "Fatal error ",
-                                        "Timed out sub command ID:"},
-                             [&](const char* label) { return has(line, label); }) ||
-         (has(line, "aie2_set_cmd_timeout") && (has(line, "Version:") || has(line, "Report size:")));
+  if (is_foreign(line)) return false;
+  return has_any(line, {"DPU PC:", "TXN OP ID:", "Context PC:", "Fatal error type:", "Fatal error exception ",
+                        "Fatal error app module", "Fatal error task",
+                        "Timed out sub command ID:", "txn_op_idx =", "fatal_error_type =", "fatal_error_exception_"}) ||
+         (has(line, "xdna") && has(line, "Context ID:")) ||
+         (has(line, "aie2_set_cmd_timeout") && has_any(line, {"Context ID:", "Version:", "Report size:"}));
 }
 
 std::optional<Sign> sign_of(std::string_view line) {
   static const std::array kGroups{setup_patterns(), driver_patterns(), program_patterns()};
-  if (is_health_field(line))
-    return stuck("health-report", "a job timed out, and the firmware then answered the driver's health query");
+  if (is_health_field(line)) return health_report();
   std::optional<Sign> sign = compound_sign(line);
-  // Other drivers and programs use some of the same phrases.
-  const bool foreign =
-      !has(line, "amdxdna") && !has(line, "xdna_mailbox") && (has(line, " 0000:") || has(line, "amdgpu"));
+  if (!sign && is_foreign(line)) return std::nullopt;
   for (const auto& group : kGroups) {
     for (const Pattern& pattern : group) {
-      if (sign || foreign ||
-          std::ranges::none_of(pattern.any_of, [&](std::string_view part) { return has(line, part); }))
-        continue;
-      const bool about_npu = has(line, "NPU") || has(line, "amdxdna") || has(line, "FLM");
-      if (pattern.sign.kind != "versions" || about_npu) sign = pattern.sign;
+      if (!sign && matches(line, pattern)) sign = pattern.sign;
     }
   }
-  if (!sign && has(line, "amdxdna") && (has(line, "ERROR") || has(line, "failed with error"))) {
+  if (!sign && has(line, "amdxdna") && has_any(line, {"ERROR", "failed with error", "failed, ret -"})) {
     sign =
         open_sign("driver-error", "the driver reported an error that we have no reading of",
                   {SetupError, FirmwareHang, CommandFailed, NoHang}, kDoctor, "What that error means for the program.");

@@ -57,10 +57,10 @@ pb::Header describe_machine(uint32_t minor) {
   machine.set_virtual_npu(read_attribute("/sys/class/dmi/id/product_name") == "xdna-trace-lab");
   machine.set_module_btf(exists("/sys/kernel/btf/amdxdna"));
   for (const auto& [name, unit_ms] : {std::pair("timeout_in_sec", 1000U), std::pair("tdr_timeout_ms", 1U)}) {
-    const auto value = parse_number(read_attribute(fmt::format("/sys/module/amdxdna/parameters/{}", name)));
-    if (!value) continue;
-    machine.set_timeout_ms(low_word(*value * unit_ms));
-    machine.set_timeout_parameter(name);
+    const std::string path = fmt::format("/sys/module/amdxdna/parameters/{}", name);
+    if (exists(path.c_str())) machine.set_timeout_parameter(name);
+    // Only root may read the value.
+    if (const auto value = parse_number(read_attribute(path))) machine.set_timeout_ms(low_word(*value * unit_ms));
   }
   return header;
 }

@@ -88,9 +88,12 @@ bool read_tiles(const Fd& device, std::pair<uint32_t, uint32_t> context, pb::Que
 }
 
 void save_coredump(const Fd& device, std::pair<uint32_t, uint32_t> context, const std::string& path) {
-  Bytes dump(size_t{kColumns} * kRows * kMiB, '\0');
-  store<xdna_tile_access>(dump, 0, {context.first, context.second, 0, 0, 0, 0, 0});
+  Bytes dump(bytes_of(xdna_tile_access{context.first, context.second, 0, 0, 0, 0, 0}));
   xdna_get_array request{XDNA_ARRAY_COREDUMP, low_word(dump.size()), 1, 0, address_of(dump.data())};
+  // The driver gives the dump's size only when it does not fit.
+  if (command(device, XDNA_IOCTL_GET_ARRAY, request) != -ENOSPC) return;
+  dump.resize(request.element_size);
+  request.buffer = address_of(dump.data());
   if (command(device, XDNA_IOCTL_GET_ARRAY, request) != 0) return;
   if (const auto file = create_as_invoking_user(path)) std::ignore = write_all(file->get(), dump);
 }

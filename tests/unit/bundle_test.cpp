@@ -59,7 +59,8 @@ TEST_CASE("a bundle holds no marker, and gives the same verdict") {
   CHECK(bundle.markdown.find("MARKER") == std::string::npos);
   CHECK(bundle.report.verdict == Verdict::DmaMismatch);
   CHECK(bundle.report.summary == script.diagnose().summary);
-  for (const char* kept : {"TDR timeout detected", "xrt::run::wait", "XRT:        2.21.75", "--xclbins"})
+  for (const char* kept : {"TDR timeout detected", "xrt::run::wait", "XRT:        2.21.75", "--xclbins",
+                           "1 other line of the driver's log"})
     CHECK_CONTAINS(bundle.markdown, kept);
 
   SECTION("a device replays it only from an xclbin with the design's hash") {

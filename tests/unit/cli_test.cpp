@@ -63,6 +63,10 @@ TEST_CASE("no output replaces its input") {
   for (const char* command :
        {"bundle {0} -o {0}", "bundle - -o {0} <{0}", "diagnose {0} --html {0}", "diagnose --log {0} --html {0}"})
     CHECK(shell("xdna-trace " + fmt::format(fmt::runtime(command), copy)).status == 2);
+  const std::string text = folder.write("report.md", "edited");
+  CHECK_CONTAINS(shell(fmt::format("xdna-trace bundle {} -o {} 2>&1", copy, folder.path("report"))).output,
+                 "report.md exists");
+  CHECK(contents(text) == "edited");
   CHECK(contents(copy) == before);
 }
 

@@ -27,6 +27,11 @@ TEST_CASE("doctor finds nothing wrong with a good machine") {
   const Report report = report_on(check_machine(good_machine()));
   CHECK(report.verdict == Verdict::NoHang);
   CHECK(report.findings.empty());
+  Survey legacy = good_machine();
+  legacy.timeout_parameter = "timeout_in_sec";
+  legacy.contexts = 31;
+  CHECK(report_on(check_machine(legacy)).verdict == Verdict::NoHang);
+  CHECK_CONTAINS(report_on(check_machine(legacy)).missing.at(0), "timeout_in_sec, which `sudo");
 }
 
 TEST_CASE("doctor names each problem with its fix") {

@@ -84,6 +84,9 @@ TEST_CASE("a health report shows live firmware, unless it has a fatal error") {
   CHECK(reading(health_dump(2)).verdict == Verdict::FirmwareHang);
   CHECK(reading(health_dump(2)).confidence == Confidence::Proven);
   CHECK(reading(health_dump(0) + health_dump(2)).verdict == Verdict::Undetermined);
+  const char* idle = "Dumping ctx ctx.9.1, hwctx 1, sub=4, comp=4\n";
+  CHECK(reading(idle + health_dump(0) + "Dumping ctx ctx.9.2, hwctx 2, sub=5, comp=4\n" + health_dump(2)).verdict ==
+        Verdict::FirmwareHang);
   CHECK_CONTAINS(reading("TXN OP ID: 0x2a").evidence.at(1), "at op 42");
 }
 
@@ -92,7 +95,8 @@ TEST_CASE("the first failure comes before its fallout") {
       "Dec 25 10:00:01 host kernel: amdxdna 0000:c5:00.1: aie2_tdr_detect: TDR timeout detected\n";
   const std::string refusal =
       "Dec 25 10:00:09 host kernel: amdxdna 0000:c5:00.1: command opcode 0x2 failed, status 0x2000003\n";
-  for (const std::string& text : {timeout + refusal, refusal + timeout, "No NPU device found\n" + timeout + refusal}) {
+  for (const std::string& text :
+       {timeout + refusal, refusal + timeout, fmt::format("No NPU device found\n{}{}", timeout, refusal)}) {
     const Report report = reading(text);
     CHECK(report.verdict == Verdict::Undetermined);
     CHECK(report.findings.at(0).kind == "timeout");
@@ -108,11 +112,32 @@ TEST_CASE("the first failure comes before its fallout") {
   CHECK(reading(each_line("smu cmd 3 timed out\nResume failed: -110", kDriver)).verdict == Verdict::PowerTransition);
 }
 
-TEST_CASE("other devices' trouble is not the NPU's") {
+TEST_CASE("trouble that was put right, or that healthy machines have too, does not decide") {
+  CHECK(reading("Memlock limit is too low\n[FLM] Prefill chunk 1/1 with 13 tokens").verdict == Verdict::NoHang);
+  CHECK(reading("[FLM] Prefill chunk 1/1 with 13 tokens\nMemlock limit is too low").verdict == Verdict::SetupError);
+  CHECK(reading("No NPU device found\n-- Boot 0f3a --\nERT_CMD_STATE_TIMEOUT").findings.at(0).kind == "timeout");
+  CHECK(reading(each_line("smu cmd 3 timed out\nInitialized amdxdna", kDriver)).verdict == Verdict::NoHang);
+  CHECK(reading(each_line("Alloc hw resource failed, ret -22", kDriver) + health_dump(2)).verdict ==
+        Verdict::FirmwareHang);
+  CHECK_CONTAINS(to_text(reading(health_dump(0) + health_dump(2))), "at line 8, the firmware reported a fatal error");
+}
+
+TEST_CASE("XRT's health fields, FLM's validation and the kernel's stacks are read") {
+  CHECK_CONTAINS(reading("txn_op_idx = 0x2A").evidence.at(1), "at op 42");
+  CHECK_CONTAINS(reading("fatal_error_type = 0x2\nfatal_error_exception_pc = 0x10").summary, "type 0x2, at 0x10");
+  CHECK(reading("[Linux]  NPU FW Version: 1.1.2.64\n[Linux]  Memlock Limit: infinity").verdict == Verdict::NoHang);
+  CHECK(reading("[ERROR]  amdxdna version 0.1 is incompatible").verdict == Verdict::SetupError);
+  CHECK(reading("Initialized amdxdna\n aie2_hwctx_fini+0x4c/0x1a0 [amdxdna]").findings.at(0).kind == "driver-stack");
+}
+
+TEST_CASE("other devices' trouble, and prose, are not the NPU's") {
   for (const char* line :
        {"amdgpu 0000:c4:00.0: AMD-Vi: Event logged [IO_PAGE_FAULT domain=0x0002 address=0x1000 flags=0x0000]",
         "AMD-Vi: Event logged [IO_PAGE_FAULT device=0000:01:00.0 domain=0x0002 address=0x1000 flags=0x0000]",
-        "iwlwifi 0000:02:00.0: Resume failed", "usb 1-1: this hub is incompatible"}) {
+        "iwlwifi 0000:02:00.0: Resume failed", "usb 1-1: this hub is incompatible", "[ 9.1] usb 3-2: Resume failed",
+        "ath11k_pci 0000:02:00.0: Fatal error type: 0x2", "PHP Fatal error in line 3",
+        "bluetoothd[7]: No devices found", "I think my NPU is incompatible with FLM", "I see no IO_PAGE_FAULT in dmesg",
+        "The download isn't making progress", "There is no Firmware timeout state capture in my log"}) {
     CAPTURE(line);
     CHECK(reading(line).findings.empty());
     CHECK(reading(line).verdict == Verdict::Undetermined);
