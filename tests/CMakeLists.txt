@@ -1,6 +1,7 @@
 xdna_library(test_support support xdna_replay Catch2::Catch2)
 target_include_directories(xdna_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(xdna_test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_compile_definitions(xdna_test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}"
+                                                    SANITIZERS="${XDNA_SANITIZE}")
 
 function(xdna_tests name)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
@@ -15,6 +16,26 @@ xdna_tests(xdna-tests unit/*_test.cpp outside/*_test.cpp)
 target_link_libraries(xdna-tests PRIVATE xdna_vnpu xdna_daemon xdna_bundle xdna_doctor)
 add_test(NAME unit COMMAND xdna-tests)
 
+if(XDNA_SANITIZE MATCHES fuzzer)
+  add_executable(xdna-fuzz fuzz/main.cpp fuzz/seeds.cpp fuzz/targets.cpp)
+  target_link_libraries(xdna-fuzz PRIVATE xdna_test_support xdna_daemon xdna_bundle -fsanitize=fuzzer)
+elseif(NOT XDNA_SANITIZE)
+  # So that the ordinary build and the linter keep them whole.
+  add_library(xdna-fuzz OBJECT fuzz/main.cpp fuzz/seeds.cpp fuzz/targets.cpp)
+  target_link_libraries(xdna-fuzz PRIVATE xdna_test_support xdna_daemon xdna_bundle)
+  target_compile_options(xdna-fuzz PRIVATE -O0)
+
+  add_executable(ring-threads threads/ring_threads.cpp ../src/record/library_ring.cpp ../src/preload/platform.c)
+  target_include_directories(ring-threads PRIVATE ../src ../bpf)
+  target_compile_options(ring-threads PRIVATE -fsanitize=thread -D_GNU_SOURCE -Wno-unused-parameter)
+  target_link_libraries(ring-threads PRIVATE xdna_base -fsanitize=thread)
+endif()
+
+add_executable(xdna-bench bench/costs.cpp bench/figures.cpp bench/files.cpp bench/main.cpp bench/recording.cpp)
+target_link_libraries(xdna-bench PRIVATE xdna_test_support)
+target_compile_options(xdna-bench PRIVATE -O0)
+add_dependencies(xdna-bench xdna-trace)
+
 # These run in the lab's guest: see scripts/test.
 find_path(amdxdna_header drm/amdxdna_accel.h)
 if(XRT_FOUND AND amdxdna_header)
@@ -23,8 +44,10 @@ if(XRT_FOUND AND amdxdna_header)
   target_link_libraries(raw-client PRIVATE xdna_base)
   add_executable(fault-relay lab/fault_relay.cpp)
   target_link_libraries(fault-relay PRIVATE xdna_base)
-  foreach(client chat scenario)
-    add_executable(${client}-client lab/${client}_client.cpp)
+  add_executable(chat-client lab/chat_client.cpp)
+  add_executable(scenario-client lab/scenario_client.cpp)
+  add_executable(bench-client bench/client.cpp)
+  foreach(client chat scenario bench)
     target_include_directories(${client}-client PRIVATE .)
     target_link_libraries(${client}-client PRIVATE xdna_kernels xdna_runner)
   endforeach()

@@ -18,11 +18,13 @@ class CaptureReader {
 
  private:
   CaptureReader(Fd file, uint64_t offset) : file_(std::move(file)), offset_(offset) {}
-  /// False at the end of the file.
-  Result<bool> read_chunk(pb::Chunk& chunk);
+  Result<Bytes> read_chunk();
+  Result<> send_events(ByteView chunk, EventSink& sink);
 
   Fd file_;
-  uint64_t offset_;
+  uint64_t offset_, expanded_ = 0;
+  bool ended_ = false;
+  Bytes scratch_ = Bytes(256 * kKiB, '\0');
   pb::Header header_;
 };
 

@@ -8,5 +8,11 @@ int main(int argc, char** argv) {
                           workload_subcommand, daemon_subcommand, snapshot_subcommand, collect_subcommand}) {
     commands.push_back(make());
   }
-  return run_command_line(argc, argv, commands);
+  try {
+    return run_command_line(argc, argv, commands);
+  } catch (const std::bad_alloc&) {
+    fmt::print(stderr,
+               "xdna-trace: out of memory. A capture needs about 25 bytes an event; raise the limit, or record less\n");
+    return kFailed;
+  }
 }

@@ -38,7 +38,8 @@ FlightRecorder::FlightRecorder(const RecordOptions& options, uint64_t window_byt
 void FlightRecorder::add(uint64_t time_ns, const pb::Event& event) {
   history_.add(time_ns, event);
   metrics_.add(time_ns, event);
-  if (incident_ && incident_->writer) incident_->writer->add(time_ns, event);
+  if (!incident_) return;
+  if (auto& writer = incident_->writer) writer->add(time_ns, event);
 }
 
 void FlightRecorder::add_sources(std::vector<pollfd>& sources) {

@@ -50,7 +50,10 @@ std::optional<Report> find_uncollected_response(const Case& facts) {
   if (interrupt == nullptr || timeline.lost_between(job.submitted_ns, facts.until_ns(job))) return std::nullopt;
 
   // An interrupt alone may be a late one for the job before, which the worker then finds nothing behind.
-  const bool starved = !interrupt->served && timeline.recording.has_probe("raw_tp/mbox_rx_worker") &&
+  // AMD's legacy driver can poll a channel, and then never starts that worker.
+  const bool has_worker = std::ranges::any_of(
+      timeline.interrupts, [&](const Interrupt& other) { return other.irq == interrupt->irq && other.served; });
+  const bool starved = !interrupt->served && has_worker &&
                        elapsed(interrupt->time_ns, facts.until_ns(job)) >= timeline.recording.stall_ns / 2;
   const std::string channel = fmt::format("xdna_mailbox.{}: ", interrupt->irq);
   const bool rejected = std::ranges::any_of(timeline.log, [&](const LogLine& line) {

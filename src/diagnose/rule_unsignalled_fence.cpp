@@ -36,11 +36,11 @@ Report orphan_report(const Case& facts, const Call& call, const Wait& wait, cons
       fmt::format("thread {} of pid {} waits for point {} of syncobj {}, which no submitted job stands behind",
                   call.tid, call.pid, point.point, point.syncobj);
   report.findings.push_back({"orphan-wait", Severity::Cause, report.summary});
-  report.evidence.push_back(fmt::format(
-      "The wait began {} with {}, and {} after {}.", facts.when(call.begin_ns),
-      wait.timeout_ns ? "a deadline of " + duration_text(static_cast<uint64_t>(*wait.timeout_ns)) : "no deadline",
-      call.end_ns == 0 ? "had not ended" : (call.result == -ETIME ? "expired" : "was interrupted"),
-      duration_text(duration_ns(timeline, call))));
+  report.evidence.push_back(
+      fmt::format("The wait began {} with {}, and {} after {}.", facts.when(call.begin_ns),
+                  wait.timeout_ns ? "a deadline of " + duration_text(*wait.timeout_ns) : "no deadline",
+                  call.end_ns == 0 ? "had not ended" : (call.result == -ETIME ? "expired" : "was interrupted"),
+                  duration_text(duration_ns(timeline, call))));
   if (!point.context) {
     report.evidence.emplace_back(
         "The process made that syncobj itself. It belongs to no context, and was never signalled or shared.");

@@ -70,7 +70,7 @@ Buffers buffers_of(const Timeline& timeline, RunId run, const std::map<uint32_t,
 
 Place place_of(const Timeline& timeline, JobId job) {
   const Context& context = timeline[timeline[job].context];
-  return {number_of(job), timeline[context.client].pid, context.handle, timeline[job].seq};
+  return {number_of(job), timeline[context.client].pid, context.handle, timeline[job].seq.get()};
 }
 
 Place place_of(const Timeline& timeline, RunId run) {

@@ -8,8 +8,9 @@
 namespace xdna {
 namespace {
 
-/// For the whole capture; a few seconds of work. A hung job's runs are checked regardless.
+/// For the whole capture; a few seconds of work. Hung jobs have as much again of their own.
 constexpr uint64_t kStepBudget = 200'000'000;
+constexpr size_t kMaxDesigns = 256;
 
 struct Design {
   DesignChecker fresh;
@@ -60,6 +61,7 @@ class Reviewer {
 
   const Result<Design>& design(BlobId blob) {
     const auto load = [&]() -> Result<Design> {
+      if (designs_.size() >= kMaxDesigns) return fail("the capture has more than {} designs", kMaxDesigns);
       const Bytes image = TRY(timeline_.blob(blob));
       DesignChecker checker(TRY(parse_pdi(image)));
       const Hash fingerprint = checker.fingerprint();
@@ -109,8 +111,9 @@ class Reviewer {
         return true;
       }
     }
-    if (steps_ > kStepBudget && !hung) return skip("the analysis ran out of its step budget");
+    if (steps_[hung ? 1 : 0] > kStepBudget) return skip("the analysis ran out of its step budget");
     const auto bytes = timeline_.blob(recorded.blob);
+    steps_[hung ? 1 : 0] += bytes ? bytes->size() / 16 : 0;
     const auto stream = bytes.and_then([](const Bytes& data) { return parse_txn(data); });
     if (!stream) return skip("the stream cannot be read: " + stream.error().message);
     const Buffers buffers = buffers_of(timeline_, id, patched_[recorded.blob] = patched_arguments(*stream));
@@ -123,7 +126,7 @@ class Reviewer {
     const auto layer =
         current.checker.signature().attention ? layer_design(timeline_[job.context].client) : std::nullopt;
     CheckedRun run = current.checker.check(stream, buffers, layer);
-    steps_ += run.steps + 1000;
+    steps_[hung ? 1 : 0] += run.steps + 1000;
     bool known = history_known_;
     // A switch may have reloaded the design or left it as it was: a deadlock must hold either way.
     if (known && switched_ && run.stall)
@@ -153,7 +156,7 @@ class Reviewer {
 
   const Timeline& timeline_;
   StreamReview review_;
-  uint64_t steps_ = 0;
+  std::array<uint64_t, 2> steps_{};  // on jobs that ended, and on those that hung
   std::map<BlobId, Result<Design>> designs_;
   std::map<BlobId, std::map<uint32_t, uint64_t>> patched_;
 

@@ -9,7 +9,7 @@
 
 #include "ioctls.bpf.h"
 
-#define MAX_QUEUES 256  // the driver's limit on a client's context handles
+#define MAX_QUEUES 1025  // no driver gives a context a higher handle than 1024
 
 struct queue {
   __u32 syncobj;
@@ -21,7 +21,7 @@ struct watched_file {
   struct client client;
   int fd;
   __u64 device;
-  __u32 queues_made;
+  __u32 queues_made, highest_handle;
   struct queue queues[MAX_QUEUES];  // by context handle
 };
 
@@ -45,7 +45,7 @@ static bool is_signalled(int fd, __u32 syncobj, __u64 point) {
 // Reports the jobs that have ended. True if any has not.
 static bool collect_jobs(struct watched_file* file) {
   bool unfinished = false;
-  for (__u32 handle = 0; handle < MAX_QUEUES; ++handle) {
+  for (__u32 handle = 0; handle <= file->highest_handle; ++handle) {
     struct queue* queue = &file->queues[handle];
     for (; queue->ended < queue->submitted; ++queue->ended) {
       // The driver writes a final state before it signals. A packet that is being used again reads NEW.
@@ -71,6 +71,7 @@ static void note_queues(struct watched_file* file, __u32 command, __u64 address)
     file->queues[argument.handle % MAX_QUEUES] = (struct queue){0, 0, 0, 0};
   } else if (number == XDNA_IOCTL_EXEC_CMD) {
     struct queue* queue = &file->queues[argument.exec.hwctx % MAX_QUEUES];
+    if (queue > &file->queues[file->highest_handle]) file->highest_handle = queue - file->queues;
     if (argument.exec.seq >= queue->submitted) queue->submitted = argument.exec.seq + 1;
     emit_marker(queue, "job pushed", argument.exec.seq, 0);
   }

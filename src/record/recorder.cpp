@@ -52,7 +52,7 @@ void Recorder::save_buffer(const Job& job, size_t index) {
 bool Recorder::receive() {
   decoder_.set_clock_gap(elapsed(now_ns(CLOCK_MONOTONIC), now_ns()));
   return link_.receive([this](ByteView record) {
-    if (load<rec_header>(record).kind == REC_THREAD) return threads_.push_back(Bytes(record));
+    if (load<rec_header>(record).kind == REC_THREAD) return void(threads_.emplace_back(record));
     decoder_.decode(record);
   });
 }

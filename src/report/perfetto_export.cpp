@@ -64,7 +64,7 @@ class Exporter {
       }
       TraceWriter::Details details;
       if (call.result != 0 || call.end_ns == 0)
-        details.annotations.push_back({"result", call.end_ns == 0 ? "did not return" : errno_text(-call.result)});
+        details.annotations.emplace_back("result", call.end_ns == 0 ? "did not return" : errno_text(-call.result));
       if (const Wait* wait = timeline_.wait_of(call); wait != nullptr && wait->point_count > 0) {
         add_wait(entry->second, call, *wait, details);
         continue;
@@ -76,10 +76,9 @@ class Exporter {
 
   void add_wait(TrackId thread, const Call& call, const Wait& wait, TraceWriter::Details& details) {
     const WaitPoint& point = timeline_.wait_points[wait.first_point];
-    details.annotations.push_back({"syncobj", point.syncobj});
-    details.annotations.push_back({"point", static_cast<int64_t>(point.point)});
-    details.annotations.push_back(
-        {"deadline", wait.timeout_ns ? duration_text(static_cast<uint64_t>(*wait.timeout_ns)) : "none"});
+    details.annotations.emplace_back("syncobj", point.syncobj);
+    details.annotations.emplace_back("point", static_cast<int64_t>(point.point));
+    details.annotations.emplace_back("deadline", wait.timeout_ns ? duration_text(*wait.timeout_ns) : "none");
     const std::string name =
         point.job ? fmt::format("wait for #{}", number_of(*point.job)) : fmt::format("wait for point {}", point.point);
     trace_.slice(thread, call.begin_ns, or_end(call.end_ns), name, details);
@@ -96,7 +95,11 @@ class Exporter {
     Lanes running(trace_, process, name + " running");
     const TrackId fences = trace_.track(process, name + " fences");
     const TrackId depth = trace_.counter(process, name + " queue depth");
-    std::vector<std::pair<uint64_t, int>> changes;
+    std::deque<uint64_t> ends_ns;  // of the jobs in the queue, in order
+    const auto drain_until = [&](uint64_t time_ns) {
+      for (; !ends_ns.empty() && ends_ns.front() <= time_ns; ends_ns.pop_front())
+        trace_.count(depth, ends_ns.front(), std::ssize(ends_ns) - 1);
+    };
     for (const JobId id : context.jobs) {
       const Job& job = timeline_[id];
       const uint32_t number = number_of(id);
@@ -108,12 +111,13 @@ class Exporter {
         running.slice(timeline_.started_ns(job), end_ns, label + verdict_label(number), job_details(job, number));
       if (job.ended_ns != 0)
         trace_.instant(fences, job.ended_ns, fmt::format("{} {}", label, name_of(job.state)), {{}, number});
-      changes.emplace_back(job.submitted_ns, 1);
-      if (job.ended_ns != 0 || job.end_implied) changes.emplace_back(std::max(end_ns, job.submitted_ns + 1), -1);
+      drain_until(job.submitted_ns);
+      const uint64_t leaves_ns =
+          job.ended_ns != 0 || job.end_implied ? std::max(end_ns, job.submitted_ns + 1) : UINT64_MAX;
+      ends_ns.insert(std::ranges::upper_bound(ends_ns, leaves_ns), leaves_ns);
+      trace_.count(depth, job.submitted_ns, std::ssize(ends_ns));
     }
-    std::ranges::sort(changes);
-    int64_t jobs = 0;
-    for (const auto& [time_ns, change] : changes) trace_.count(depth, time_ns, jobs += change);
+    drain_until(UINT64_MAX - 1);
   }
 
   [[nodiscard]] std::string verdict_label(uint32_t number) const {
@@ -126,8 +130,8 @@ class Exporter {
                                   {"state", name_of(job.state)}},
                                  number};
     if (report_.submission == number) {
-      details.annotations.push_back({"verdict", name_of(report_.verdict)});
-      details.annotations.push_back({"next_step", report_.next_step});
+      details.annotations.emplace_back("verdict", name_of(report_.verdict));
+      details.annotations.emplace_back("next_step", report_.next_step);
     }
     return details;
   }

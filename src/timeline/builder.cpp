@@ -14,8 +14,10 @@ Id next_id(const List& list) {
 
 bool is_address(uint64_t value) { return value != 0 && value != XDNA_NO_ADDRESS; }
 
-/// The answer holds only the columns in use, one after another.
+/// The answer holds only the columns in use, one after another. Streams count from the first that a context can have,
+/// which on XDNA1 is the second.
 Bytes spread_columns(ByteView status, uint32_t columns) {
+  if (!bit(columns, 0)) columns >>= 1;
   Bytes all;
   for (uint32_t column = 0; column < 8 && status.size() >= kStatusColumnBytes; ++column) {
     if (!bit(columns, column)) continue;
@@ -87,7 +89,7 @@ void TimelineBuilder::add(uint64_t time_ns, const pb::Event& event) {
       break;
     case pb::Event::kLost:
       recording.lost_log_lines += event.lost().log_lines();
-      if (event.lost().events() != 0) timeline_.gaps.push_back({last_tick_ns_, time_ns, event.lost().events()});
+      if (event.lost().events() != 0) timeline_.add_gap({last_tick_ns_, time_ns, event.lost().events()});
       last_tick_ns_ = time_ns;
       break;
     // These are stamped by the recorder, which may be ahead of the probes: they do not move the end.
@@ -174,7 +176,7 @@ void TimelineBuilder::add_stack(uint64_t time_ns, uint32_t tid, const pb::Stack&
 
 void TimelineBuilder::begin_call(uint64_t time_ns, uint32_t tid, const pb::Call& event) {
   Handles& handles = handles_of(event.client(), event.pid(), time_ns);
-  Call call{time_ns,       0, handles.client, event.pid(), tid, 0, event.handle(), static_cast<uint8_t>(event.number()),
+  Call call{time_ns,       0, handles.client, event.pid(), tid, event.handle(), 0, static_cast<uint8_t>(event.number()),
             event.found(), {}};
   if (call.number == XDNA_IOCTL_EXEC_CMD && !call.found) {
     call.detail = add_job(time_ns, tid, context_of(handles, event.handle()), event.submit());
@@ -234,14 +236,15 @@ uint32_t TimelineBuilder::add_job(uint64_t time_ns, uint32_t tid, ContextId cont
 uint32_t TimelineBuilder::add_wait(Handles& handles, const pb::Call& call) {
   const pb::Wait& recorded = call.wait();
   const bool by_context = call.number() == XDNA_IOCTL_WAIT_CMD;
-  Wait wait{next_id<uint32_t>(timeline_.wait_points),
-            by_context ? 1 : static_cast<uint32_t>(recorded.syncobjs_size()),
-            std::nullopt,
+  const int count = by_context ? 1 : std::min(recorded.syncobjs_size(), UINT8_MAX);
+  Wait wait{std::nullopt,
+            next_id<uint32_t>(timeline_.wait_points),
+            static_cast<uint8_t>(count),
             (recorded.flags() & XDNA_WAIT_ALL) != 0,
             (recorded.flags() & XDNA_WAIT_AVAILABLE) != 0,
-            recorded.partial()};
-  if (recorded.has_timeout_ns()) wait.timeout_ns = recorded.timeout_ns();
-  for (int i = 0; i < static_cast<int>(wait.point_count); ++i) {
+            recorded.partial() || count < recorded.syncobjs_size()};
+  if (recorded.has_timeout_ns()) wait.timeout_ns = static_cast<uint64_t>(std::max<int64_t>(recorded.timeout_ns(), 0));
+  for (int i = 0; i < count; ++i) {
     WaitPoint& point = timeline_.wait_points.emplace_back();
     point.point = i < recorded.points_size() ? recorded.points(i) : 0;
     point.syncobj = by_context ? 0 : recorded.syncobjs(i);
@@ -268,7 +271,7 @@ void TimelineBuilder::end_call(uint64_t time_ns, uint32_t tid, const pb::Return&
   // Across a gap this may be the return of some later call, whose own beginning was lost.
   const bool plausible = returned.result() != 0 || returned.queue() != 0;
   call.end_ns = std::max(time_ns, call.begin_ns);
-  call.result = returned.result();
+  call.result = static_cast<int16_t>(std::clamp(returned.result(), INT16_MIN, INT16_MAX));
   if (const Wait* wait = timeline_.wait_of(call)) {
     end_wait(call, *wait, returned);
   } else if (call.number == XDNA_IOCTL_EXEC_CMD && call.detail && plausible) {

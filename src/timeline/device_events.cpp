@@ -48,6 +48,8 @@ void DeviceEvents::add(uint64_t time_ns, const pb::Log& log) {
       address && (timeline_.faults.empty() || !timeline_.faults.back().write)) {
     add(Fault{time_ns, *address, std::nullopt});
   }
+  idle_dump_ = mailbox::dumps_idle_context(line).value_or(idle_dump_);
+  if (idle_dump_) return;
   if (line.find("Firmware timeout state capture") != std::string_view::npos) {
     timeline_.health.emplace_back().time_ns = time_ns;
     timeline_.health.back().op_index = mailbox::kNoOpIndex;

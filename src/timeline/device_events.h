@@ -17,6 +17,7 @@ class DeviceEvents {
 
  private:
   Timeline& timeline_;
+  bool idle_dump_ = false;
   std::map<uint32_t, size_t> last_interrupts_;  // by irq
 };
 

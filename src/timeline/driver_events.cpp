@@ -87,7 +87,7 @@ void DriverEvents::set_watched(uint64_t time_ns, bool watched) {
   for (auto job = timeline_.jobs.rbegin(); job != timeline_.jobs.rend() && job->submitted_ns > unwatched_ns_; ++job) {
     if (job->submitted_ns < time_ns) gap = {job->submitted_ns, time_ns, gap.events + 1};
   }
-  if (gap.events != 0) timeline_.gaps.push_back(gap);
+  if (gap.events != 0) timeline_.add_gap(gap);
 }
 
 /// At the request where a marker has said which job is being run, and else at the marker that follows it.

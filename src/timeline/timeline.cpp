@@ -30,8 +30,9 @@ std::optional<JobId> Timeline::find_job(ContextId context, uint64_t seq) const {
   const std::vector<JobId>& list = (*this)[context].jobs;
   if (list.empty()) return std::nullopt;
   // Sequence numbers have no holes unless events were lost.
-  if (seq < list.size() && (*this)[list[seq]].seq == seq) return list[seq];
-  const auto found = std::ranges::lower_bound(list, std::optional(seq), {}, [&](JobId id) { return (*this)[id].seq; });
+  const uint64_t index = seq - *(*this)[list.front()].seq;
+  if (index < list.size() && (*this)[list[index]].seq == seq) return list[index];
+  const auto found = std::ranges::lower_bound(list, seq, {}, [&](JobId id) { return *(*this)[id].seq; });
   return found != list.end() && (*this)[*found].seq == seq ? std::optional(*found) : std::nullopt;
 }
 
@@ -46,8 +47,16 @@ uint64_t Timeline::started_ns(const Job& job) const {
   return job.ended_ns != 0 ? std::min(start, job.ended_ns) : start;
 }
 
+void Timeline::add_gap(Gap gap) {
+  for (; !gaps.empty() && (gaps.back().from_ns > gap.from_ns || gaps.back().to_ns > gap.to_ns); gaps.pop_back())
+    gap = {std::min(gap.from_ns, gaps.back().from_ns), std::max(gap.to_ns, gaps.back().to_ns),
+           gap.events + gaps.back().events};
+  gaps.push_back(gap);
+}
+
 bool Timeline::lost_between(uint64_t from_ns, uint64_t to_ns) const {
-  return std::ranges::any_of(gaps, [&](const Gap& gap) { return gap.from_ns <= to_ns && gap.to_ns >= from_ns; });
+  const auto gap = std::ranges::lower_bound(gaps, from_ns, {}, &Gap::to_ns);
+  return gap != gaps.end() && gap->from_ns <= to_ns;
 }
 
 uint64_t Timeline::lost_events() const {

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/result.h"
+#include "base/small_optional.h"
 #include "formats/ert.h"
 
 // What a capture says happened, in terms that no longer depend on the driver's generation.
@@ -92,17 +93,17 @@ struct Progress {
 };
 
 struct Job : Progress {
+  bool is_chain = false;
+  /// It has no end marker, yet a wait for it returned or a later job ended.
+  bool end_implied = false;
   ContextId context{};
   uint32_t tid = 0;
-  std::optional<uint64_t> seq;  // empty until the driver accepts it
+  SmallOptional<uint64_t> seq;  // empty until the driver accepts it
   uint64_t submitted_ns = 0;
   int32_t result = 0;
   uint32_t first_command = 0, command_count = 0;
-  bool is_chain = false;
   /// How many runs of the same runlist came before this chain.
   uint32_t runlist_offset = 0;
-  /// It has no end marker, yet a wait for it returned or a later job ended.
-  bool end_implied = false;
 };
 
 struct LateStream {
@@ -112,17 +113,18 @@ struct LateStream {
 };
 
 struct WaitPoint {
-  uint32_t syncobj = 0;
   uint64_t point = 0;
-  std::optional<ContextId> context;  // that owns the syncobj
-  std::optional<JobId> job;          // behind the point when the wait began
+  uint32_t syncobj = 0;
+  SmallOptional<ContextId> context;  // that owns the syncobj
+  SmallOptional<JobId> job;          // behind the point when the wait began
   /// The syncobj was exported, imported or signalled from the CPU, or its origin was not seen.
   bool other_signallers = false;
 };
 
 struct Wait {
-  uint32_t first_point = 0, point_count = 0;
-  std::optional<int64_t> timeout_ns;
+  SmallOptional<uint64_t> timeout_ns;
+  uint32_t first_point = 0;
+  uint8_t point_count = 0;
   bool needs_all = false;
   /// It waits for the point to be submitted, not for it to finish.
   bool only_submitted = false;
@@ -134,13 +136,13 @@ struct Call {
   uint64_t begin_ns = 0, end_ns = 0;
   ClientId client{};
   uint32_t pid = 0, tid = 0;
-  int32_t result = 0;
   uint32_t handle = 0;
+  int16_t result = 0;
   uint8_t number = 0;
   /// It was under way when the recording began.
   bool found = false;
   /// The job of a submission, the index of a wait, or the context or client's buffer that it set up.
-  std::optional<uint32_t> detail;
+  SmallOptional<uint32_t> detail;
 };
 
 struct Message {
@@ -266,6 +268,7 @@ struct Timeline {
   std::vector<Stack> stacks;
   std::vector<Query> queries;
   std::vector<LogLine> log;
+  /// In order of both their starts and their ends, as `add_gap` keeps them.
   std::vector<Gap> gaps;
   std::map<BlobId, Bytes> compressed_blobs;
   /// The designs that `bundle` took the core code out of.
@@ -280,6 +283,8 @@ struct Timeline {
   const Client& operator[](ClientId id) const { return clients[static_cast<size_t>(id)]; }
   const Context& operator[](ContextId id) const { return contexts[static_cast<size_t>(id)]; }
   const Job& operator[](JobId id) const { return jobs[static_cast<size_t>(id)]; }
+
+  void add_gap(Gap gap);
 
   [[nodiscard]] Result<Bytes> blob(BlobId id) const;
   [[nodiscard]] std::optional<JobId> find_job(ContextId context, uint64_t seq) const;

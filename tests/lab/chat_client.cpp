@@ -8,11 +8,9 @@ namespace {
 
 constexpr uint32_t kLayers = 32, kBadToken = 500, kBadRun = 30;
 
-/// Ends a stream with a long no-op, so that a token's streams are far more than the recorder samples.
-Bytes lengthened(Bytes stream) {
-  constexpr uint32_t kNoop = 0x83, kNoopBytes = 12 * kKiB;  // a timer op, which may have any length
-  put(stream, 8, pack_words({u32(stream, 8) + 1, u32(stream, 12) + kNoopBytes}));
-  return stream + pack_words({kNoop, kNoopBytes}) + Bytes(kNoopBytes - 8, '\0');
+/// So that a token's streams are far more than the recorder samples.
+Bytes long_layer(const ModelShape& shape, uint32_t token) {
+  return lengthened(layer_stream(shape, token % shape.tokens), 12 * kKiB);
 }
 
 void chat() {
@@ -31,11 +29,10 @@ void chat() {
   while (runs.size() <= kLayers) runs.emplace_back(context, 64 * kKiB);
   xrt::runlist list(context);
   for (uint32_t token = 1; token <= kBadToken; ++token) {
-    const Bytes layer = lengthened(layer_stream(shape, token % shape.tokens));
+    const Bytes layer = long_layer(shape, token);
     list.reset();
     for (uint32_t i = 0; i < kLayers; ++i) {
-      list.add(runs[i].load(token == kBadToken && i == kBadRun ? lengthened(layer_stream(smaller, token % shape.tokens))
-                                                               : layer));
+      list.add(runs[i].load(token == kBadToken && i == kBadRun ? long_layer(smaller, token) : layer));
     }
     list.add(runs[kLayers].load(lm_head_stream(shape)));
     list.execute();

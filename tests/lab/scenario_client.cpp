@@ -36,7 +36,8 @@ void be_busy(uint64_t ns) {
 }
 
 void misbehave(std::string_view mode, std::optional<Model>& holder) {
-  Model& model = holder.value();
+  if (!holder) return;
+  Model& model = *holder;
   if (mode == "mismatch") {
     model.loader.load(attention_stream(kOtherShape));
   } else if (mode == "freed") {
@@ -80,7 +81,7 @@ int main(int argc, char** argv) try {
   fmt::print(stderr, "next {}\n", getpid());
   try {
     misbehave(argv[1], model);
-    infer(model.value(), 3);
+    if (model) infer(*model, 3);
   } catch (const std::exception& error) {
     fmt::print(stderr, "{}\n", error.what());
     std::_Exit(3);  // XRT's destructors would wait for the hung run

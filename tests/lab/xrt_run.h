@@ -12,11 +12,9 @@ namespace xdna {
 /// A run of the usual kernel, with three buffers and room for a stream.
 class Run {
  public:
-  static constexpr size_t kStreamRoom = 16 * kKiB;
-
-  Run(const xrt::hw_context& context, uint64_t buffer_bytes)
+  Run(const xrt::hw_context& context, uint64_t buffer_bytes, size_t stream_room = 16 * kKiB)
       : kernel_(context, kKernelName),
-        stream_(context.get_device(), kStreamRoom, xrt::bo::flags::cacheable,
+        stream_(context.get_device(), stream_room, xrt::bo::flags::cacheable,
                 static_cast<xrt::memory_group>(kernel_.group_id(1))),
         run_(kernel_) {
     run_.set_arg(0, uint64_t{3});
@@ -39,6 +37,15 @@ class Run {
   std::vector<xrt::bo> buffers_;
   xrt::run run_;
 };
+
+/// Ends a stream with a no-op of this length, filled with copies of the stream so that it compresses as one does.
+inline Bytes lengthened(Bytes stream, uint32_t bytes) {
+  constexpr uint32_t kTimerOp = 0x83;  // which may have any length
+  Bytes filling = pack_words({kTimerOp, bytes});
+  while (filling.size() < bytes) filling += stream;
+  put(stream, 8, pack_words({u32(stream, 8) + 1, u32(stream, 12) + bytes}));
+  return stream.append(filling, 0, bytes);
+}
 
 inline xrt::hw_context open_context(xrt::device& device, ByteView pdi) {
   const Bytes file = write_xclbin(pdi, 8);

@@ -159,15 +159,17 @@ TEST_CASE("unsignalled-fence: a job that is held on the host") {
 }
 
 TEST_CASE("unsignalled-fence: a response that is never collected") {
-  for (const bool served : {false, true}) {
+  // With no run of the worker at all, the channel is a polled one.
+  for (const int served : {0, 1, 2}) {
     Script script = stuck();
-    script.header().add_probes("raw_tp/mbox_rx_worker");
-    script.add(0, "interrupt { irq: 1 }");
-    if (served) script.add(8, "interrupt { irq: 1 worker: true }");
+    for (int i = 0; i < 2; ++i) {
+      script.add(0, "interrupt { irq: 1 }");
+      if (i < served) script.add(8, "interrupt { irq: 1 worker: true }");
+    }
     script.pass(1);
     const Report report = script.diagnose();
-    CHECK(report.verdict == (served ? Verdict::Undetermined : Verdict::UnsignalledFence));
-    CHECK(has_finding(report, "uncollected-response") == !served);
+    CHECK(report.verdict == (served == 1 ? Verdict::UnsignalledFence : Verdict::Undetermined));
+    CHECK(has_finding(report, "uncollected-response") == (served == 1));
   }
 }
 

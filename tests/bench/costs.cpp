@@ -1,0 +1,84 @@
+// What each tracer adds, in a guest whose clock counts instructions.
+#include "base/text.h"
+#include "bench/figures.h"
+#include "bench/tracers.h"
+
+namespace xdna::bench {
+namespace {
+
+constexpr const char* kRecord = "xdna-trace record -o /tmp/bench.xtrace";
+
+/// Instructions for each unit of work: on the whole machine, and of those in the tracer's own processes.
+struct Cost {
+  Samples all, readers;
+  bool lost_events = false;
+};
+
+Result<Cost> cost_of(const std::string& tracer, const std::string& work) {
+  const Usage usage = TRY(measure(fmt::format("cd /tmp && {} bench-client {}", tracer, work)));
+  Cost cost{{}, {}, usage.output.find("The recorder lost") != std::string::npos};
+  for (const std::string_view line : split(usage.output, "\n")) {
+    if (const auto all = logged_number(line, "busy ")) cost.all.values.push_back(static_cast<double>(*all));
+    if (const auto readers = logged_number(line, "readers "))
+      cost.readers.values.push_back(static_cast<double>(*readers));
+  }
+  if (cost.all.values.empty()) return fail("{} {}: {}", tracer, work, usage.output);
+  return cost;
+}
+
+Result<> submissions() {
+  const char* work = "Added to a submission";
+  const char* unit = "k instructions";
+  const Cost plain = TRY(cost_of("", "submit 500"));
+  const auto added = [&](const Cost& cost) { return cost.all.scaled(1e-3, plain.all.median()); };
+  const Cost ours = TRY(cost_of(std::string(kRecord) + " --", "submit 500"));
+  report(work, "(the submission itself)", plain.all.scaled(1e-3), unit);
+  report(work, "`record`", added(ours), unit);
+  report(work, "of which the collector and recorder", ours.readers.scaled(1e-3), unit);
+  struct Peer {
+    const char *name, *command, *target;
+    double share;
+  };
+  for (const Peer& peer : {Peer{"`trace-cmd record`", kTraceCmd, "Ours no more", 1},
+                           Peer{"`strace -f -e ioctl`", "strace -f -e ioctl -o strace.txt", "Ours a tenth", 0.1},
+                           Peer{"`xrt-capture`", "xrt-capture --frames 2000 --", "Ours below", 1}}) {
+    const Samples theirs = added(TRY(cost_of(peer.command, "submit 500")));
+    report(work, peer.name, theirs, unit, peer.target, added(ours).median() <= peer.share * theirs.median());
+  }
+  return {};
+}
+
+Result<> decode() {
+  // At one instruction a nanosecond, of a token's 50 ms.
+  constexpr double kPercent = 100 / 50e6;
+  const Cost plain = TRY(cost_of("", "decode 10"));
+  for (const std::string streams : {"sample", "all"}) {
+    const Cost cost = TRY(cost_of(fmt::format("{} --streams {} --", kRecord, streams), "decode 10"));
+    const Samples slower = cost.all.scaled(kPercent, plain.all.median());
+    report("Decode like FLM's 8B",
+           fmt::format("`record --streams {}`, {}", streams, cost.lost_events ? "with events lost" : "no event lost"),
+           slower, "% of a token", streams == "sample" ? "1%, none lost" : "",
+           slower.median() <= 1 && !cost.lost_events);
+  }
+  return {};
+}
+
+Result<> bystanders() {
+  for (const std::string call : {"syscall", "gpu"}) {
+    const Cost plain = TRY(cost_of("", call + " 200000"));
+    const Cost watched = TRY(cost_of("sh -c '" + std::string(kRecord) +
+                                         " -- sh -c \"touch up; exec sleep 9999\" & until rm up; do sleep 0.2; done "
+                                         "2>/dev/null; \"$@\"; kill $!; wait' -",
+                                     call + " 200000"));
+    const Samples added = watched.all.scaled(1, plain.all.median());
+    report("Added in another process", call == "gpu" ? "An ioctl of a GPU (vgem)" : "A system call", added,
+           "instructions", call == "gpu" ? "" : "None", added.median() < 2);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> measure_costs() { return submissions().and_then(decode).and_then(bystanders); }
+
+}  // namespace xdna::bench

@@ -1,0 +1,148 @@
+// Reading and checking files, natively.
+#include <filesystem>
+#include <random>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/temp_folder.h"
+#include "base/text.h"
+#include "bench/figures.h"
+#include "support/hostile_files.h"
+#include "support/script.h"
+
+namespace xdna::bench {
+namespace {
+
+struct Events : EventSink {
+  void add(uint64_t /*time_ns*/, const pb::Event& event) override { list.push_back(event); }
+  std::vector<pb::Event> list;
+};
+
+/// The eleven events that the lab records for a submission and its wait, over and over, at uneven times.
+Result<> write_long_capture(const std::string& path, uint64_t count) {
+  test::Script script = test::with_context();
+  script.submit(1, {test::good()}, {test::kBlock, test::kBlock});
+  Events events;
+  script.write(events);
+  const size_t first = events.list.size() - 4;
+  script.add(test::Script::kWorker, "marker { stage: RUN queue: 1 }");
+  script.begin_wait(1, 0);
+  script.add(test::Script::kWorker, "interrupt { irq: 1 worker: true }");
+  script.complete(1);
+  script.end_wait();
+  events.list.clear();
+  script.write(events);
+  std::vector<pb::Event>& list = events.list;
+  std::rotate(&list[first + 2], &list[first + 4], &list[first + 5]);
+  std::swap(list[first + 6], list[first + 7]);
+
+  CaptureWriter writer(TRY(open_output(path)), script.header());
+  std::mt19937 random(1);  // NOLINT(cert-msc*)
+  uint64_t time_ns = script.now_ns();
+  for (size_t i = 0; i < first; ++i) writer.add(time_ns, list[i]);
+  for (uint64_t i = 0; i < count; ++i) {
+    pb::Event& event = list[first + i % 11];
+    const uint64_t seq = i / 11;
+    if (event.has_marker()) event.mutable_marker()->set_seq(seq);
+    if (event.has_mailbox()) event.mutable_mailbox()->set_id(seq % 256);
+    if (event.returned().queue() != 0) event.mutable_returned()->set_seq(seq);
+    if (event.call().has_wait()) event.mutable_call()->mutable_wait()->set_points(0, seq);
+    writer.add(time_ns += 2000 + random() % 60'000, event);
+  }
+  return writer.flush();
+}
+
+struct Timed {
+  Samples seconds, mib;
+  [[nodiscard]] Samples millions_a_second(double events) const {
+    Samples rates = seconds;
+    for (double& value : rates.values) value = events / value / 1e6;
+    return rates;
+  }
+};
+
+Result<Timed> timed(const std::string& command, int times) {
+  Timed result;
+  while (times-- > 0) {
+    const Usage usage = TRY(measure("exec " + command + " >/dev/null"));
+    if (usage.status != 0) return fail("{}: status {}: {}", command, usage.status, usage.output);
+    result.seconds.values.push_back(usage.cpu_seconds);
+    result.mib.values.push_back(usage.peak_mib);
+  }
+  return result;
+}
+
+Result<> long_captures(const TempFolder& folder) {
+  const std::string theirs = "trace-cmd report " BUILD_DIR "/bench-trace.dat";
+  const auto lines = static_cast<double>(logged_number(TRY(measure(theirs + " | wc -l")).output, "").value_or(0));
+  const Samples peer = TRY(timed(theirs, 5)).millions_a_second(lines);
+  const char* work = "Reading 10 million events";
+  report(work, fmt::format("`trace-cmd report`, on {:.0f}", lines), peer, "M events/s");
+  const std::string capture = folder.path("long.xtrace");
+  const std::array commands{std::pair("`diagnose`", "xdna-trace diagnose " + capture),
+                            std::pair("`export`", "xdna-trace export -o - " + capture)};
+  std::vector<double> rates;
+  TRY(write_long_capture(capture, 10'000'001));
+  for (const auto& [name, command] : commands) {
+    const Timed ours = TRY(timed(command, 3));
+    const Samples rate = ours.millions_a_second(1e7);
+    report(work, name, rate, "M events/s", "5 times theirs", rate.median() >= 5 * peer.median());
+    report(work, name, {{ours.mib.median()}}, "MiB", "256", ours.mib.median() < 256);
+    rates.push_back(rate.median());
+  }
+  TRY(write_long_capture(capture, 100'000'010));
+  for (size_t i = 0; i < commands.size(); ++i) {
+    const Samples rate = TRY(timed(commands[i].second, 1)).millions_a_second(1e8);
+    report("Reading 100 million", commands[i].first, rate, "M events/s", "Within a fifth of that",
+           rate.median() >= 0.8 * rates[i]);
+  }
+  return {};
+}
+
+Result<> lm_head() {
+  const std::string stream =
+      std::filesystem::weakly_canonical(SOURCE_DIR "/../shared/flm-streams/txn/layer-f66a0903.txn");
+  const char* corpus = getenv("XDNA_TRACE_CORPUS");
+  const std::string xclbin =
+      fmt::format("{}/FastFlowLM/src/xclbins/Llama-3.1-8B-NPU2/layer.xclbin", corpus != nullptr ? corpus : "");
+  if (!std::filesystem::exists(stream) || !std::filesystem::exists(xclbin)) {
+    fmt::print(stderr, "Skipped: FLM's lm_head needs ../shared and XDNA_TRACE_CORPUS: see docs/testing.md\n");
+    return {};
+  }
+  const char* work = "FLM's lm_head stream";
+  const Samples peer = TRY(timed("aiebu-dump -m aie2txn -d " + stream, 21)).seconds.scaled(1e3);
+  const Samples check =
+      TRY(timed(fmt::format("xdna-trace check --xclbin {} {}", xclbin, stream), 21)).seconds.scaled(1e3);
+  const Samples inspect = TRY(timed("xdna-trace inspect " + stream, 21)).seconds.scaled(1e3);
+  report(work, "`aiebu-dump`", peer, "ms");
+  report(work, "`check`, with its xclbin", check, "ms", "No longer", check.median() <= peer.median());
+  report(work, "`inspect`", inspect, "ms", "A third", 3 * inspect.median() <= peer.median());
+  report(work, "of which starting, as `--version` does", TRY(timed("xdna-trace --version", 21)).seconds.scaled(1e3),
+         "ms");
+  return {};
+}
+
+Result<> refusals(const TempFolder& folder) {
+  Samples seconds;
+  for (const test::HostileFile& file : test::hostile_files()) {
+    TRY(write_file(folder.path("input"), file.contents));
+    TRY(write_file(folder.path("design"), file.design));
+    seconds.values.push_back(
+        TRY(measure(fmt::format("cd {} && ulimit -v 524288 && exec xdna-trace {}", folder.path(), file.arguments)))
+            .cpu_seconds);
+  }
+  report("Refusing a hostile file", "Each of the tests', within 512 MiB", seconds, "s", "1",
+         std::ranges::max(seconds.values) < 1);
+  return {};
+}
+
+}  // namespace
+
+Result<> measure_files() {
+  const TempFolder folder = TRY(TempFolder::make());
+  TRY(long_captures(folder));
+  TRY(lm_head());
+  return refusals(folder);
+}
+
+}  // namespace xdna::bench

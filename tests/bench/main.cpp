@@ -1,0 +1,14 @@
+// usage: xdna-bench costs | recording | files | table FILE | json FILE. scripts/bench runs each in its place.
+#include "bench/figures.h"
+
+int main(int argc, char** argv) {
+  using namespace xdna::bench;
+  const std::string part = argc > 1 ? argv[1] : "";
+  xdna::Result<> done = xdna::fail("use scripts/bench");
+  if (part == "costs") done = measure_costs();
+  if (part == "recording") done = measure_recording();
+  if (part == "files") done = measure_files();
+  if (argc == 3) done = print_figures(argv[2], part == "json");
+  if (!done) fmt::print(stderr, "xdna-bench: {}\n", done.error().message);
+  return done ? 0 : 1;
+}

@@ -1,0 +1,126 @@
+// Each gives its input to a parser, and what that accepts to whatever would use it next.
+#include "fuzz/targets.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "bundle/redactor.h"
+#include "bundle/strip.h"
+#include "capture/container.h"
+#include "daemon/excerpt.h"
+#include "diagnose/check.h"
+#include "diagnose/diagnose.h"
+#include "flm/model_config.h"
+#include "formats/elf.h"
+#include "formats/files.h"
+#include "formats/patches.h"
+#include "logs/reading.h"
+#include "record/decoder.h"
+#include "replay/confine.h"
+#include "replay/from_capture.h"
+#include "report/html_report.h"
+#include "report/inspect.h"
+#include "report/perfetto_export.h"
+#include "report/text_report.h"
+#include "timeline/load.h"
+
+namespace xdna::test {
+namespace {
+
+void use_report(const Report& report) { std::ignore = to_text(report) + json_text(report); }
+
+void use_timeline(const Timeline& timeline) {
+  static const Fd kNowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
+  const Report report = diagnose(timeline, {.baseline = &timeline});
+  use_report(report);
+  std::ignore = to_html(report, timeline) + capture_text(timeline, {});
+  std::ignore = export_perfetto(timeline, report, kNowhere.get());
+  if (auto planned = plan_from_capture(timeline, report, {})) std::ignore = confine(planned->plan);
+}
+
+void fuzz_xclbin(ByteView input) { std::ignore = extract_pdi(input).and_then(parse_pdi); }
+
+void fuzz_pdi(ByteView input) {
+  if (const auto design = parse_pdi(input)) std::ignore = design_text(*design) + strip_design(*design).image;
+}
+
+void fuzz_stream(ByteView input) {
+  const Bytes bytes = extract_stream(input).value_or("");
+  const auto stream = parse_txn(bytes);
+  if (!stream) return;
+  std::ignore = stream_text(*stream) + strip_stream(*stream, false) + unpatched(*stream, {8, 16});
+  use_report(check_stream(*stream, std::nullopt, {{4096, 0}, true}));
+}
+
+void fuzz_container(ByteView input) {
+  Fd file(memfd_create("capture", MFD_CLOEXEC));
+  std::ignore = write_all(file.get(), input);
+  lseek(file.get(), 0, SEEK_SET);
+  if (const auto timeline = load_timeline(std::move(file))) use_timeline(*timeline);
+}
+
+/// A chunk with no compression or checksum in the way, in its blobs either.
+void fuzz_events(ByteView input) {
+  pb::Chunk chunk;
+  if (!chunk.ParseFromArray(input.data(), static_cast<int>(input.size()))) return;
+  History redacted;
+  Redactor redactor(chunk.header(), redacted, false);
+  uint64_t time_ns = chunk.start_ns();
+  for (pb::Event& event : *chunk.mutable_events()) {
+    if (event.has_blob()) event.mutable_blob()->set_zstd(compress(event.blob().zstd()));
+    redactor.add(time_ns += static_cast<uint64_t>(event.delta_ns()), event);
+  }
+  use_timeline(redactor.original());
+}
+
+/// What the daemon reads from its collector's socket. From `snapshot`'s it reads nothing.
+void fuzz_records(ByteView input) {
+  struct Flight : EventSink {
+    void add(uint64_t time_ns, const pb::Event& event) override {
+      builder.add(time_ns, event);
+      history.add(time_ns, event);
+    }
+    Timeline timeline;
+    TimelineBuilder builder{{}, timeline};
+    History history;
+  } flight;
+  BlobTable blobs;
+  Decoder decoder(flight, blobs);
+  for (uint32_t size = 0; (size = load<rec_header>(input).size) >= sizeof(rec_header); input = slice(input, size))
+    decoder.decode(input.substr(0, size));
+  std::ignore = trim(flight.history, flight.timeline, flight.timeline.recording.end_ns / 2, true);
+  std::ignore = excerpt_for(flight.history, flight.timeline, 0);
+  use_report(diagnose(flight.timeline, {.live = true}));
+}
+
+void fuzz_text(ByteView input) {
+  if (const auto report = logs::diagnose_log(input)) use_report(*report);
+  std::ignore = flm::parse_model_config(input);
+}
+
+/// A stream, and then a design.
+void fuzz_model(ByteView input) {
+  const auto stream = parse_txn(input);
+  const auto design = parse_pdi(slice(input, u32(input, 12)));
+  if (stream && design) use_report(check_stream(*stream, *design, {{65536, 65536, 65536}, true}));
+}
+
+}  // namespace
+
+const std::map<std::string, FuzzTarget>& fuzz_targets() {
+  static const std::map<std::string, FuzzTarget> kTargets{
+      {"xclbin", {fuzz_xclbin, xclbin_seeds}},
+      {"pdi", {fuzz_pdi, pdi_seeds}},
+      {"stream", {fuzz_stream, stream_seeds}},
+      {"elf", {[](ByteView input) { std::ignore = stream_in_elf(input); }, elf_seeds}},
+      {"packet", {[](ByteView input) { std::ignore = parse_ert_packet(input); }, packet_seeds}},
+      {"container", {fuzz_container, container_seeds}},
+      {"events", {fuzz_events, event_seeds}},
+      {"records", {fuzz_records, record_seeds}},
+      {"text", {fuzz_text, text_seeds}},
+      {"model", {fuzz_model, model_seeds}}};
+  return kTargets;
+}
+
+}  // namespace xdna::test

@@ -1,0 +1,45 @@
+// Built with ThreadSanitizer. The recorder's parts are processes; its only threads are in a traced program, writing to
+// the ring.
+#include <atomic>
+#include <cstdlib>
+#include <mutex>
+#include <thread>
+
+#include "record/library_ring.h"
+extern "C" {
+#include "preload/platform.h"
+}
+
+int main() {
+  using namespace xdna;
+  constexpr uint32_t kWriters = 4, kRecords = 20'000, kRecordBytes = 1000;
+  const Result<Fd> memory = LibraryRing::create({});
+  if (!memory) return 1;
+  setenv(SHARED_RING_VARIABLE, fmt::format("/proc/self/fd/{}", memory->get()).c_str(), 1);
+  LibraryRing reader(*open_ring());
+
+  std::mutex library_lock;
+  std::atomic<uint32_t> finished = 0;
+  std::vector<std::jthread> writers;
+  while (writers.size() < kWriters) {
+    writers.emplace_back([&] {
+      for (uint32_t i = 0; i < kRecords; ++i) {
+        const std::lock_guard held(library_lock);
+        auto* record =
+            static_cast<rec_header*>(std::memset(reserve(kRecordBytes), static_cast<uint8_t>(i), kRecordBytes));
+        fill_header(record, REC_DATA, static_cast<uint8_t>(i), kRecordBytes, 0);
+        submit(record);
+      }
+      ++finished;
+    });
+  }
+  uint64_t whole = 0;
+  for (bool last = false; !last;) {
+    last = finished == kWriters;
+    reader.drain(
+        [&](ByteView record) { whole += load<rec_header>(record).flags == u8(record, kRecordBytes - 1) ? 1 : 0; },
+        false);
+  }
+  fmt::print("{} records arrived whole, and {} were counted as lost\n", whole, reader.lost());
+  return whole > 0 && whole + reader.lost() == kWriters * kRecords ? 0 : 1;
+}
