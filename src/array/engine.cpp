@@ -89,7 +89,8 @@ bool DmaEngine::send(Channel& sender) {
   for (const auto& receiver : path.receivers) bytes = std::min(bytes, room(state_.channels[receiver.channel]));
   if (bytes == 0) return false;
 
-  Bytes data(host_ != nullptr ? bytes : 0, '\0');
+  Bytes data;
+  if (host_ != nullptr) data.resize(bytes);
   if (!move_bytes(sender, bytes, data)) return false;
   if (path.unrouted) sender.buffered_bytes += bytes;
   const int index = ArrayState::channel_index(sender.id);
@@ -120,7 +121,7 @@ bool DmaEngine::receive(Channel& receiver) {
   return true;
 }
 
-bool DmaEngine::step(Channel& channel) {
+[[gnu::flatten]] bool DmaEngine::step(Channel& channel) {
   ++steps_;
   if (channel.tasks.empty()) return false;
   const Phase before = channel.phase;

@@ -46,13 +46,19 @@ Path resolve(const ArrayState& state, ChannelId sender, std::optional<uint32_t> 
   return path;
 }
 
+[[gnu::noinline]] const Path& find_path(ArrayState& state, Channel& sender, int key) {
+  const auto [entry, added] = sender.paths.try_emplace(key);
+  if (added) entry->second = resolve(state, sender.id, key < 0 ? std::nullopt : std::optional<uint32_t>(key));
+  return entry->second;
+}
+
 }  // namespace
 
 const Path& path_of(ArrayState& state, Channel& sender, const Descriptor& descriptor) {
   const int key = descriptor.has_packet != 0 ? static_cast<int>(descriptor.packet_id) : -1;
-  const auto [entry, added] = sender.paths.try_emplace(key);
-  if (added) entry->second = resolve(state, sender.id, key < 0 ? std::nullopt : std::optional(descriptor.packet_id));
-  return entry->second;
+  if (!sender.paths.empty() && sender.paths.begin()->first == key) [[likely]]
+    return sender.paths.begin()->second;
+  return find_path(state, sender, key);
 }
 
 void link_task(ArrayState& state, Channel& channel, const Task& task) {

@@ -9,21 +9,6 @@ ArrayState::ArrayState() : tiles(kTiles), channels(kTiles * kChannelsPerTile), l
   }
 }
 
-Lock* ArrayState::find_lock(TileId tile, uint32_t id) {
-  if (kind_of(tile) == TileKind::Memory) {
-    if (id >= 3 * kLocksPerTile) return nullptr;
-    tile.column = static_cast<uint8_t>(tile.column + id / kLocksPerTile - 1);
-  }
-  return in_array(tile) ? &own_lock(tile, id % kLocksPerTile) : nullptr;
-}
-
-const Descriptor& ArrayState::descriptor(TileId id, uint32_t number) {
-  DescriptorSlot& slot = tile(id).descriptors[number];
-  if (slot.stale) slot.decoded = decode_descriptor(kind_of(id), slot.words);
-  slot.stale = false;
-  return slot.decoded;
-}
-
 bool ArrayState::usable(ChannelId id, uint32_t number) {
   if (number >= layout_of(id.tile).descriptor_count) return false;
   // A memory tile's first 24 descriptors serve its even channels, and the rest its odd ones.

@@ -106,9 +106,20 @@ struct ArrayState {
   [[nodiscard]] const Tile& tile(TileId id) const { return tiles[index_of(id)]; }
 
   /// The lock that a descriptor in `tile` means by `id`, or null if there is none.
-  Lock* find_lock(TileId tile, uint32_t id);
+  Lock* find_lock(TileId tile, uint32_t id) {
+    if (kind_of(tile) == TileKind::Memory) {
+      if (id >= 3 * kLocksPerTile) return nullptr;
+      tile.column = static_cast<uint8_t>(tile.column + id / kLocksPerTile - 1);
+    }
+    return in_array(tile) ? &own_lock(tile, id % kLocksPerTile) : nullptr;
+  }
   Lock& own_lock(TileId tile, uint32_t id) { return locks[index_of(tile) * kLocksPerTile + id]; }
-  const Descriptor& descriptor(TileId id, uint32_t number);
+  const Descriptor& descriptor(TileId id, uint32_t number) {
+    DescriptorSlot& slot = tile(id).descriptors[number];
+    if (slot.stale) slot.decoded = decode_descriptor(kind_of(id), slot.words);
+    slot.stale = false;
+    return slot.decoded;
+  }
   /// Whether the channel can run this descriptor.
   bool usable(ChannelId id, uint32_t number);
   [[nodiscard]] bool has_cores() const;

@@ -13,7 +13,7 @@ namespace {
 
 /// Blobs aside, which are compressed already. A real capture expands under 20 times, and has no event over 64 KiB.
 constexpr uint64_t kMaxExpansion = 256, kFreeBytes = 2 * kMiB, kMaxEventBytes = kMiB;
-constexpr uint32_t kStartTag = pb::Chunk::kStartNsFieldNumber << 3, kEventTag = pb::Chunk::kEventsFieldNumber << 3 | 2;
+constexpr uint32_t kStartTag = pb::Chunk::kStartNsFieldNumber << 3;
 
 /// Whether an encoded event holds a blob and nothing else of any size. Its time and thread may come first.
 bool is_blob(ByteView event) {

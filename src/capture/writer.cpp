@@ -2,6 +2,7 @@
 
 #include <google/protobuf/descriptor.pb.h>
 #include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -11,11 +12,7 @@ namespace xdna {
 namespace {
 
 constexpr size_t kChunkTarget = 256 * kKiB;
-
-void append_varint(Bytes& bytes, uint64_t value) {
-  std::array<uint8_t, 10> digits{};
-  bytes.append(digits.data(), google::protobuf::io::CodedOutputStream::WriteVarint64ToArray(value, digits.data()));
-}
+constexpr uint64_t kDeltaTag = pb::Event::kDeltaNsFieldNumber << 3;
 
 }  // namespace
 
@@ -59,13 +56,17 @@ CaptureWriter::CaptureWriter(Fd file, pb::Header header, uint64_t max_bytes)
 void CaptureWriter::add(uint64_t time_ns, const pb::Event& event) {
   if (events_.empty()) first_ns_ = last_ns_ = time_ns;
   // Protobuf merges concatenated messages, so the time goes in front without copying the event.
-  pb::Event stamp;
-  stamp.set_delta_ns(static_cast<int64_t>(time_ns - last_ns_));
+  using google::protobuf::io::CodedOutputStream;
+  const uint64_t delta =
+      google::protobuf::internal::WireFormatLite::ZigZagEncode64(static_cast<int64_t>(time_ns - last_ns_));
   last_ns_ = time_ns;
-  append_varint(events_, pb::Chunk::kEventsFieldNumber << 3 | 2);
-  append_varint(events_, stamp.ByteSizeLong() + event.ByteSizeLong());
-  stamp.AppendToString(&events_);
-  event.AppendToString(&events_);
+  const size_t size = 1 + CodedOutputStream::VarintSize64(delta) + event.ByteSizeLong();
+  const size_t start = events_.size();
+  events_.resize(start + 1 + CodedOutputStream::VarintSize64(size) + size);
+  auto* out = reinterpret_cast<uint8_t*>(&events_[start]);
+  for (const uint64_t number : {uint64_t{kEventTag}, size, kDeltaTag, delta})
+    out = CodedOutputStream::WriteVarint64ToArray(number, out);
+  event.SerializeWithCachedSizesToArray(out);
   if (events_.size() >= kChunkTarget) status_ = flush();
 }
 

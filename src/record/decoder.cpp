@@ -8,6 +8,8 @@ namespace {
 
 /// Far more than can be alive at once. Past these, what dead threads and contexts left behind is dropped.
 constexpr size_t kMaxThreads = 4096, kMaxQueues = 4096;
+/// Less than a probe takes to run. Finer digits are noise, and would be a sixth of a capture.
+constexpr uint64_t kTimeStepNs = 64;
 
 template <typename T>
 T argument_of(const rec_ioctl& record) {
@@ -87,10 +89,11 @@ uint32_t Decoder::expect_late_stream(const pb::LateStream& stream) {
 void Decoder::decode(ByteView record) {
   const auto header = load<rec_header>(record);
   if (threads_.size() > kMaxThreads) threads_.clear();
-  pb::Event event;
+  if (header.kind == REC_DATA) return add_data(load<rec_data>(record), slice(record, sizeof(rec_data)));
+  if (++decoded_ % 256 == 0) arena_.Reset();
+  pb::Event& event = *google::protobuf::Arena::CreateMessage<pb::Event>(&arena_);
   event.set_tid(header.tid);
   switch (header.kind) {
-    case REC_DATA: return add_data(load<rec_data>(record), slice(record, sizeof(rec_data)));
     case REC_CALL: decode_call(load<rec_ioctl>(record), *event.mutable_call()); break;
     case REC_RETURN: decode_return(load<rec_ioctl>(record), *event.mutable_returned()); break;
     case REC_CLOSE:
@@ -139,7 +142,7 @@ void Decoder::decode(ByteView record) {
     case REC_TICK: decode_values(load<rec_values>(record), event); break;
     default: return;
   }
-  sink_.add(header.time_ns, event);
+  sink_.add(header.time_ns / kTimeStepNs * kTimeStepNs, event);
 }
 
 void Decoder::add_data(const rec_data& piece, ByteView bytes) {

@@ -52,7 +52,8 @@ class Decoder {
   };
   std::map<std::pair<uint32_t, std::string>, Queue> queues_;
   std::map<uint32_t, pb::LateStream> late_streams_;  // by slot
-  uint32_t next_slot_ = 0, last_queue_ = 0;
+  uint32_t next_slot_ = 0, last_queue_ = 0, decoded_ = 0;
+  google::protobuf::Arena arena_;
 };
 
 }  // namespace xdna

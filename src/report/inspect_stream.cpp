@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include <nlohmann/json.hpp>
 
@@ -10,22 +10,24 @@ namespace xdna {
 namespace {
 
 std::string descriptor_text(const Descriptor& descriptor) {
-  std::string text = fmt::format("{} B", descriptor.bytes());
+  std::string text = fmt::format(FMT_COMPILE("{} B"), descriptor.bytes());
   if (descriptor.wrap[0] != 0) {
     size_t i = 0;
     text += ", words as";
     for (; i < descriptor.wrap.size() && descriptor.wrap[i] != 0; ++i)
-      text += fmt::format(" {} step {},", descriptor.wrap[i], descriptor.step[i]);
-    text += fmt::format(" then step {}", descriptor.step[i]);
+      text += fmt::format(FMT_COMPILE(" {} step {},"), descriptor.wrap[i], descriptor.step[i]);
+    text += fmt::format(FMT_COMPILE(" then step {}"), descriptor.step[i]);
   }
   if (descriptor.iteration_wrap > 1)
-    text += fmt::format(", {} iterations step {}", descriptor.iteration_wrap, descriptor.iteration_step);
-  if (descriptor.has_packet != 0) text += fmt::format(", packet {}", descriptor.packet_id);
+    text += fmt::format(FMT_COMPILE(", {} iterations step {}"), descriptor.iteration_wrap, descriptor.iteration_step);
+  if (descriptor.has_packet != 0) text += fmt::format(FMT_COMPILE(", packet {}"), descriptor.packet_id);
   if (descriptor.acquires != 0)
-    text += fmt::format(", acquire lock {} by {}", descriptor.acquire_lock, lock_amount(descriptor.acquire_value));
+    text += fmt::format(FMT_COMPILE(", acquire lock {} by {}"), descriptor.acquire_lock,
+                        lock_amount(descriptor.acquire_value));
   if (descriptor.release_value != 0)
-    text += fmt::format(", release lock {} by {}", descriptor.release_lock, lock_amount(descriptor.release_value));
-  if (descriptor.has_next != 0) text += fmt::format(", next {}", descriptor.next);
+    text += fmt::format(FMT_COMPILE(", release lock {} by {}"), descriptor.release_lock,
+                        lock_amount(descriptor.release_value));
+  if (descriptor.has_next != 0) text += fmt::format(FMT_COMPILE(", next {}"), descriptor.next);
   return descriptor.valid != 0 ? text : text + ", not valid";
 }
 
@@ -33,17 +35,18 @@ std::string write_text(const Op& op) {
   const TileId tile = tile_of(op.address);
   const TileLayout& layout = layout_of(tile);
   const uint32_t offset = offset_of(op.address);
-  const std::string value =
-      op.mask == ~0U ? fmt::format("{:#x}", op.value) : fmt::format("{:#x} under mask {:#x}", op.value, op.mask);
+  const std::string value = op.mask == ~0U ? fmt::format(FMT_COMPILE("{:#x}"), op.value)
+                                           : fmt::format(FMT_COMPILE("{:#x} under mask {:#x}"), op.value, op.mask);
   if (const auto channel = channel_of_control(op.address)) {
-    if (offset % 8 != 4) return fmt::format("control  {} = {}", short_name_of(*channel), value);
+    if (offset % 8 != 4) return fmt::format(FMT_COMPILE("control  {} = {}"), short_name_of(*channel), value);
     const QueueWord word(tile, op.value & op.mask);
-    return fmt::format("push     {} descriptor {}{}{}", short_name_of(*channel), word.first,
-                       word.runs > 1 ? fmt::format(", {} times", word.runs) : "", word.token ? ", with token" : "");
+    return fmt::format(FMT_COMPILE("push     {} descriptor {}{}{}"), short_name_of(*channel), word.first,
+                       word.runs > 1 ? fmt::format(FMT_COMPILE(", {} times"), word.runs) : "",
+                       word.token ? ", with token" : "");
   }
   if (const uint32_t lock = (offset - layout.locks) / kLockStride; lock < layout.lock_count)
-    return fmt::format("lock     {} = {}", lock, value);
-  return fmt::format("{} {:#x} = {}",
+    return fmt::format(FMT_COMPILE("lock     {} = {}"), lock, value);
+  return fmt::format(FMT_COMPILE("{} {:#x} = {}"),
                      kind_of(tile) == TileKind::Core && offset < kCoreDataEnd ? "param   " : "write   ", offset, value);
 }
 
@@ -59,27 +62,29 @@ std::string op_text(const Op& op) {
     case OpKind::Write: text = write_text(op); break;
     case OpKind::BlockWrite:
       text = is_descriptor && in_descriptors % kDescriptorBytes == 0 && op.data.size() <= kDescriptorBytes
-                 ? fmt::format("set      descriptor {}: {}", descriptor,
+                 ? fmt::format(FMT_COMPILE("set      descriptor {}: {}"), descriptor,
                                descriptor_text(decode_descriptor(kind_of(tile), load<DescriptorWords>(op.data))))
-                 : fmt::format("write    {:#x}, {} words", offset_of(op.address), op.data.size() / 4);
+                 : fmt::format(FMT_COMPILE("write    {:#x}, {} words"), offset_of(op.address), op.data.size() / 4);
       break;
     case OpKind::Patch:
-      text = fmt::format(
-          "patch    {} to buffer {} + {}",
-          is_descriptor ? fmt::format("descriptor {}", descriptor) : fmt::format("{:#x}", offset_of(op.address)),
-          op.argument, op.argument_offset);
+      text = fmt::format(FMT_COMPILE("patch    {} to buffer {} + {}"),
+                         is_descriptor ? fmt::format(FMT_COMPILE("descriptor {}"), descriptor)
+                                       : fmt::format(FMT_COMPILE("{:#x}"), offset_of(op.address)),
+                         op.argument, op.argument_offset);
       break;
     case OpKind::Poll:
-      text = fmt::format("poll     {:#x} for {:#x} under mask {:#x}", offset_of(op.address), op.value, op.mask);
+      text = fmt::format(FMT_COMPILE("poll     {:#x} for {:#x} under mask {:#x}"), offset_of(op.address), op.value,
+                         op.mask);
       break;
     case OpKind::TokenWait:
-      text = fmt::format("wait     {} token{}", short_name_of(op.channel),
-                         op.columns * op.rows != 1 ? fmt::format(", of {} x {} tiles", op.columns, op.rows) : "");
+      text = fmt::format(
+          FMT_COMPILE("wait     {} token{}"), short_name_of(op.channel),
+          op.columns * op.rows != 1 ? fmt::format(FMT_COMPILE(", of {} x {} tiles"), op.columns, op.rows) : "");
       break;
-    case OpKind::NoEffect: return fmt::format("op code {:#x}, with no effect on the array", op.code);
-    case OpKind::Unknown: return fmt::format("op code {:#x}, unknown", op.code);
+    case OpKind::NoEffect: return fmt::format(FMT_COMPILE("op code {:#x}, with no effect on the array"), op.code);
+    case OpKind::Unknown: return fmt::format(FMT_COMPILE("op code {:#x}, unknown"), op.code);
   }
-  return fmt::format("({},{}) {}", tile.column, tile.row, text);
+  return fmt::format(FMT_COMPILE("({},{}) {}"), tile.column, tile.row, text);
 }
 
 std::string stream_text(const Txn& stream) {
@@ -93,7 +98,7 @@ std::string stream_text(const Txn& stream) {
       "Stream: TXN {}.{} for array generation {}, {} ops, {} parameter words\n\nTotals\n{}\nOps\n", stream.major,
       stream.minor, stream.generation, stream.ops.size(), traffic.parameters.size(), aligned(totals));
   for (size_t i = 0; i < stream.ops.size(); ++i)
-    fmt::format_to(std::back_inserter(out), "{:>7}  {}\n", i, op_text(stream.ops[i]));
+    out += fmt::format(FMT_COMPILE("{:>7}  {}\n"), i, op_text(stream.ops[i]));
   return out;
 }
 

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "bench/spinner.h"
 #include "kernels/attention.h"
 #include "lab/xrt_run.h"
 
@@ -18,13 +19,6 @@ namespace xdna {
 namespace {
 
 constexpr AttentionShape kOneHead{1, 1, 64, 1};
-
-/// All that is not idle, interrupts and kernel workers included. The guest has one CPU.
-uint64_t busy_ns() {
-  const Bytes timers = read_file("/proc/timer_list", kMiB).value_or("");
-  return logged_number(timers, "now at ").value_or(0) - logged_number(timers, ".idle_sleeptime :").value_or(0) -
-         logged_number(timers, ".iowait_sleeptime:").value_or(0);
-}
 
 uint64_t readers_ns(const std::vector<std::string>& files) {
   uint64_t sum = 0;
@@ -41,12 +35,13 @@ void time_work(uint64_t count, uint64_t warm_up, const std::function<void()>& wo
     for (uint64_t i = 0; i < units; ++i) work();
     usleep(250'000);  // for the tracer to catch up
   };
+  const bench::Spinner spinner;
   work_and_settle(warm_up);
   for (int round = 0; round < 3; ++round) {
     const uint64_t readers_before = readers_ns(readers);
-    const uint64_t before = busy_ns();
+    const uint64_t before = spinner.busy_ns();
     work_and_settle(count);
-    const uint64_t busy = busy_ns() - before;
+    const uint64_t busy = spinner.busy_ns() - before;
     fmt::print(stderr, "busy {} readers {}\n", busy / count, (readers_ns(readers) - readers_before) / count);
   }
 }

@@ -1,6 +1,7 @@
 // What each tracer adds, in a guest whose clock counts instructions.
 #include "base/text.h"
 #include "bench/figures.h"
+#include "bench/spinner.h"
 #include "bench/tracers.h"
 
 namespace xdna::bench {
@@ -26,6 +27,23 @@ Result<Cost> cost_of(const std::string& tracer, const std::string& work) {
   return cost;
 }
 
+/// xrt-capture does most of its work as the program exits, so its cost is the difference between two whole runs.
+Result<Samples> whole_run_cost(const std::string& tracer) {
+  const Spinner spinner;
+  Samples samples;
+  for (int round = 0; round < 3; ++round) {
+    double difference = 0;
+    for (const int count : {100, 1100}) {
+      const uint64_t before = spinner.busy_ns();
+      const Usage usage = TRY(measure(fmt::format("cd /tmp && {} scenario-client run {}", tracer, count)));
+      if (usage.status != 0) return fail("{}: {}", tracer, usage.output);
+      difference = static_cast<double>(spinner.busy_ns() - before) - difference;
+    }
+    samples.values.push_back(difference / 1000);
+  }
+  return samples;
+}
+
 Result<> submissions() {
   const char* work = "Added to a submission";
   const char* unit = "k instructions";
@@ -35,16 +53,16 @@ Result<> submissions() {
   report(work, "(the submission itself)", plain.all.scaled(1e-3), unit);
   report(work, "`record`", added(ours), unit);
   report(work, "of which the collector and recorder", ours.readers.scaled(1e-3), unit);
-  struct Peer {
-    const char *name, *command, *target;
-    double share;
-  };
-  for (const Peer& peer : {Peer{"`trace-cmd record`", kTraceCmd, "Ours no more", 1},
-                           Peer{"`strace -f -e ioctl`", "strace -f -e ioctl -o strace.txt", "Ours a tenth", 0.1},
-                           Peer{"`xrt-capture`", "xrt-capture --frames 2000 --", "Ours below", 1}}) {
-    const Samples theirs = added(TRY(cost_of(peer.command, "submit 500")));
-    report(work, peer.name, theirs, unit, peer.target, added(ours).median() <= peer.share * theirs.median());
-  }
+  const Samples trace_cmd = added(TRY(cost_of(kTraceCmd, "submit 500")));
+  const Samples strace = added(TRY(cost_of("strace -f -e ioctl -o strace.txt", "submit 500")));
+  if (std::ranges::min(strace.values) <= 0)
+    return fail("strace seems to cost nothing, so the clock is not counting instructions");
+  const double whole_plain = TRY(whole_run_cost("")).median();
+  const Samples xrt = TRY(whole_run_cost("xrt-capture --frames 2000 --")).scaled(1e-3, whole_plain);
+  const double cost = added(ours).median();
+  report(work, "`trace-cmd record`", trace_cmd, unit, "Ours no more", cost <= trace_cmd.median());
+  report(work, "`strace -f -e ioctl`", strace, unit, "Ours a tenth", cost <= strace.median() / 10);
+  report(work, "`xrt-capture`", xrt, unit, "Ours below", cost < xrt.median());
   return {};
 }
 
