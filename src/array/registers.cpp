@@ -76,6 +76,16 @@ std::optional<ChannelId> channel_of_status(uint32_t address) {
   return channel_at(address, layout_of(tile_of(address)).status, 4);
 }
 
+std::optional<ChannelId> channel_of_queue(uint32_t address) {
+  return address % 8 == 4 ? channel_of_control(address) : std::nullopt;
+}
+
+std::optional<uint32_t> descriptor_at(uint32_t address) {
+  const TileLayout& layout = layout_of(tile_of(address));
+  const uint32_t number = (offset_of(address) - layout.descriptors) / kDescriptorBytes;
+  return number < layout.descriptor_count ? std::optional(number) : std::nullopt;
+}
+
 uint32_t lock_register(TileId tile, uint32_t lock) {
   return register_address(tile, layout_of(tile).locks + kLockStride * lock);
 }

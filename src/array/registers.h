@@ -74,6 +74,10 @@ uint32_t lock_register(TileId tile, uint32_t lock);
 /// The channel whose control or queue register this is, and likewise for a status register.
 std::optional<ChannelId> channel_of_control(uint32_t address);
 std::optional<ChannelId> channel_of_status(uint32_t address);
+/// Only for the queue, a write to which pushes a task.
+std::optional<ChannelId> channel_of_queue(uint32_t address);
+/// The number of the descriptor that a register is part of.
+std::optional<uint32_t> descriptor_at(uint32_t address);
 
 /// What a write to a channel's queue asks for.
 struct QueueWord {

@@ -1,6 +1,7 @@
 #include "array/sequencer.h"
 
 #include <fmt/core.h>
+#include "formats/array_status.h"
 
 #include <utility>
 
@@ -63,11 +64,11 @@ class Sequencer {
     const uint32_t offset = offset_of(address);
     const auto merged = [&](uint32_t old) { return (old & ~mask) | (value & mask); };
 
-    if (const uint32_t at = offset - layout.descriptors; at < layout.descriptor_count * kDescriptorBytes) {
-      DescriptorSlot& slot = state_.tile(tile).descriptors[at / kDescriptorBytes];
-      const uint32_t word = at % kDescriptorBytes / 4;
+    if (const auto number = descriptor_at(address)) {
+      DescriptorSlot& slot = state_.tile(tile).descriptors[*number];
+      const uint32_t word = offset % kDescriptorBytes / 4;
       if (merged(slot.words[word]) != slot.words[word] || (word == 1 && slot.patch)) {
-        before_rewrite(tile, at / kDescriptorBytes);
+        before_rewrite(tile, *number);
         state_.reconfigurations += tile.row == 0 ? 0 : 1;
       }
       slot.words[word] = merged(slot.words[word]);
@@ -153,12 +154,12 @@ class Sequencer {
 
   void patch(const Op& op) {
     const TileId tile = tile_of(op.address);
-    const uint32_t at = offset_of(op.address) - layout_of(tile).descriptors;
-    if (tile.row != 0 || at % kDescriptorBytes != 4 || at / kDescriptorBytes >= layout_of(tile).descriptor_count) {
+    const auto number = descriptor_at(op.address);
+    if (tile.row != 0 || op.address % kDescriptorBytes != 4 || !number) {
       return give_up("patches a register that is not a shim descriptor's address");
     }
-    before_rewrite(tile, at / kDescriptorBytes);
-    state_.tile(tile).descriptors[at / kDescriptorBytes].patch = Patch{op.argument, op.argument_offset};
+    before_rewrite(tile, *number);
+    state_.tile(tile).descriptors[*number].patch = Patch{op.argument, op.argument_offset};
   }
 
   void push(Channel& channel, uint32_t word) {
@@ -283,9 +284,7 @@ class Sequencer {
     if (!result_.stall) return;
     result_.stall->is_poll = true;
     // Only "idle" is a status that cannot come and go between two of the model's steps.
-    constexpr uint32_t kRunningBit = 1U << 19;
-    if ((op.mask & ~op.value & kRunningBit) == 0)
-      result_.stall->doubt = "the poll is for a status that we only approximate";
+    if (!bit(op.mask & ~op.value, kRunning)) result_.stall->doubt = "the poll is for a status that we only approximate";
   }
 
   void stall(Channel& channel, bool no_token) {

@@ -18,13 +18,12 @@ class Tally {
   void write(uint32_t address, uint32_t mask, uint32_t value, size_t op) {
     const TileId tile = tile_of(address);
     if (!in_array(tile)) return;
-    const TileLayout& layout = layout_of(tile);
     uint32_t* word = nullptr;
-    if (const uint32_t at = offset_of(address) - layout.descriptors; at < layout.descriptor_count * kDescriptorBytes) {
-      word = &descriptors_[address - at % kDescriptorBytes][at % kDescriptorBytes / 4];
+    if (descriptor_at(address)) {
+      word = &descriptors_[address - address % kDescriptorBytes][address % kDescriptorBytes / 4];
     } else if (kind_of(tile) == TileKind::Core && offset_of(address) < kCoreDataEnd) {
       word = &traffic_.parameters[address];
-    } else if (const auto channel = channel_of_control(address); channel && address % 8 == 4) {
+    } else if (const auto channel = channel_of_queue(address)) {
       push(*channel, QueueWord(tile, value & mask), op);
     }
     if (word != nullptr) *word = (*word & ~mask) | (value & mask);

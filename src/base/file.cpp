@@ -68,6 +68,16 @@ Result<> write_file(const std::string& path, ByteView data) {
   return within(printable(path), write_all(fd.get(), data));
 }
 
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> paths;
+  std::error_code absent;
+  for (std::filesystem::directory_iterator entry(folder, absent); !absent && entry != decltype(entry)();
+       entry.increment(absent))
+    paths.push_back(*entry);
+  std::ranges::sort(paths);
+  return paths;
+}
+
 bool same_file(const std::string& a, const std::string& b) {
   std::error_code missing;
   return std::filesystem::equivalent(a, b, missing);

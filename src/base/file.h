@@ -2,7 +2,9 @@
 
 #include <sys/types.h>
 
+#include <filesystem>
 #include <string>
+#include <vector>
 
 #include "base/bytes.h"
 #include "base/fd.h"
@@ -27,6 +29,9 @@ std::string read_attribute(const std::string& path);
 
 Result<> write_all(int fd, ByteView data);
 Result<> write_file(const std::string& path, ByteView data);
+
+/// What a folder holds, sorted; nothing if it cannot be read.
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
 
 /// Whether two paths name one existing file.
 bool same_file(const std::string& a, const std::string& b);

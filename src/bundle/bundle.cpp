@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "bundle/redactor.h"
 #include "capture/reader.h"
+#include "capture/writer.h"
 #include "diagnose/diagnose.h"
 #include "report/text_report.h"
 #include "timeline/load.h"

@@ -50,7 +50,7 @@ void Redactor::redact_call(uint64_t time_ns, pb::Call& call) {
 Bytes Redactor::redact_packet(ByteView recorded) const {
   auto packet = parse_ert_packet(recorded);
   if (!packet || packet->opcode == ErtOpcode::Chain) return {};
-  const Client& client = original_[original_[original_.jobs.back().context].client];
+  const Client& client = original_.client_of(original_.jobs.back());
   for (uint64_t& address : packet->buffer_addresses) {
     const auto above = client.by_address.upper_bound(address);
     const bool in_buffer =

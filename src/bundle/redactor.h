@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/writer.h"
+#include "capture/events.h"
 #include "timeline/builder.h"
 
 namespace xdna {

@@ -2,7 +2,7 @@
 
 #include "base/fd.h"
 #include "base/result.h"
-#include "capture/writer.h"
+#include "capture/events.h"
 
 namespace xdna {
 

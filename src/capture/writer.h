@@ -1,44 +1,10 @@
 #pragma once
 
-#include <map>
-#include <set>
-
 #include "base/fd.h"
-#include "base/hash.h"
 #include "base/result.h"
-#include "capture/capture.pb.h"
+#include "capture/events.h"
 
 namespace xdna {
-
-/// What precedes each encoded event in a chunk.
-constexpr uint32_t kEventTag = pb::Chunk::kEventsFieldNumber << 3 | 2;
-
-/// Takes events in the order in which they were recorded.
-class EventSink {
- public:
-  virtual ~EventSink() = default;
-  virtual void add(uint64_t time_ns, const pb::Event& event) = 0;
-};
-
-/// Gives each distinct stream or PDI an id, and sends it to the sink the first time.
-class BlobTable {
- public:
-  /// The hash is not cryptographic, so no blob is shared between two users.
-  uint32_t intern(uint64_t time_ns, ByteView data, EventSink& sink, uint32_t uid = 0);
-  /// Forgets the other blobs, which are then sent again if they recur.
-  void keep_only(const std::set<uint32_t>& ids);
-
-  struct BufferPlace {
-    uint32_t client, handle;
-    uint64_t offset;
-  };
-  /// Records what part of a buffer holds.
-  void add_contents(uint64_t time_ns, BufferPlace place, ByteView data, EventSink& sink);
-
- private:
-  std::map<std::pair<uint32_t, Hash>, uint32_t> ids_;
-  uint32_t last_id_ = 0;
-};
 
 /// Writes a capture as it goes. Whatever has been flushed opens, even if the writer is then killed.
 class CaptureWriter : public EventSink {

@@ -46,8 +46,7 @@ class CheckCommand : public Subcommand {
     const std::filesystem::path given(model_);
     const bool is_file = model_ == "-" || std::filesystem::is_regular_file(given, absent);
     const std::string path = is_file ? given : given / "config.json";
-    const Bytes text = TRY(read_file(path, 16 * kMiB));
-    const flm::ModelConfig config = TRY(within(printable(path), flm::parse_model_config(text)));
+    const flm::ModelConfig config = TRY(flm::load_model_config(path));
     const std::filesystem::path folder = TRY(flm::find_xclbin_folder(xclbins_));
     const std::vector<flm::XclbinSet> sets = flm::read_sets(folder);
     if (sets.empty())

@@ -40,8 +40,7 @@ class Workload : public Subcommand {
   Result<int> run() override {
     ModelShape shape;
     if (!config_.empty()) {
-      const Bytes text = TRY(read_file(config_, 16 * kMiB));
-      const flm::ModelConfig config = TRY(within(printable(config_), flm::parse_model_config(text)));
+      const flm::ModelConfig config = TRY(flm::load_model_config(config_));
       for (const ShapeKey& key : kShapeKeys) shape.*key.field = config.size(key.config_key).value_or(shape.*key.field);
     }
     const Result<std::vector<WorkloadCase>> cases = make_cases(shape);

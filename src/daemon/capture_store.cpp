@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "base/bytes.h"
+#include "base/file.h"
 #include "base/text.h"
 
 namespace xdna {
@@ -39,11 +40,10 @@ Result<CaptureStore::NewCapture> CaptureStore::create(uint64_t wanted_bytes) {
   std::map<std::string, uint64_t> captures;  // their names sort by age
   uint64_t used = 0;
   std::error_code unreadable;
-  for (fs::directory_iterator entry(folder_, unreadable); entry != fs::directory_iterator();
-       entry.increment(unreadable)) {
-    if (entry->path().filename().string().starts_with("hang-") && entry->path().extension() == ".xtrace" &&
-        entry->is_regular_file(unreadable))
-      used += captures[entry->path()] = entry->file_size(unreadable);
+  for (const fs::path& path : entries_of(folder_)) {
+    if (path.filename().string().starts_with("hang-") && path.extension() == ".xtrace" &&
+        fs::is_regular_file(path, unreadable))
+      used += captures[path] = fs::file_size(path, unreadable);
   }
   for (const auto& [path, bytes] : captures) {
     const auto is_first = [&, &name = path](const auto& storm) { return storm.second.capture == name; };

@@ -3,8 +3,10 @@
 #include <malloc.h>
 
 #include "base/text.h"
+#include "capture/writer.h"
 #include "daemon/excerpt.h"
 #include "daemon/service.h"
+#include "daemon/trim.h"
 #include "timeline/stalls.h"
 
 namespace xdna {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "capture/writer.h"
 #include "daemon/capture_store.h"
 #include "daemon/history.h"
 #include "daemon/metrics.h"

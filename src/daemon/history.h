@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "capture/writer.h"
+#include "capture/events.h"
 #include "timeline/timeline.h"
 
 namespace xdna {

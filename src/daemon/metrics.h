@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "capture/writer.h"
+#include "capture/events.h"
 
 namespace xdna {
 

@@ -49,6 +49,10 @@ Report check_stream(const Txn& stream, const std::optional<Pdi>& design, const B
   }
   if (!buffers.complete) report.missing.emplace_back("Buffer bounds were not checked: pass --buffers.");
 
+  if (const size_t bytes = uncounted_bytes(stream); bytes != 0)
+    report.missing.push_back(
+        fmt::format("{} bytes follow the last op that the header counts, and were not checked.", bytes));
+
   report.findings = run.findings;
   report.evidence.push_back(fmt::format("The stream has {}.", count_text(stream.ops.size(), "op")));
   conclude(report, run, design.has_value());

@@ -10,7 +10,8 @@ namespace {
 bool fails(const flm::Fit& fit) { return fit.fits == false; }
 
 bool fits_all(const flm::ModelConfig& config, const flm::XclbinSet& set) {
-  return set.signature.layer && std::ranges::none_of(flm::compare(config, set.signature), fails);
+  return set.signature.layer && set.problems.empty() &&
+         std::ranges::none_of(flm::compare(config, set.signature), fails);
 }
 
 /// The Llama engine can send a stream that the design does not take, even when every dimension fits.

@@ -74,6 +74,7 @@ struct Report {
   /// What hung, which may come later: a submission, or the call (an index into the timeline) that waits for nothing.
   std::optional<uint32_t> hung_submission{};
   std::optional<size_t> orphan_call{};
+  size_t orphan_point = 0;
   /// The process that the verdict is about.
   struct Process {
     uint32_t pid = 0, inner_pid = 0;

@@ -14,9 +14,8 @@ bool finished_since(const Timeline& timeline, uint64_t time_ns) {
 }
 
 bool submitted_before(const Timeline& timeline, uint32_t pid, uint64_t time_ns) {
-  return std::ranges::any_of(timeline.jobs, [&](const Job& job) {
-    return job.submitted_ns < time_ns && timeline[timeline[job.context].client].pid == pid;
-  });
+  return std::ranges::any_of(
+      timeline.jobs, [&](const Job& job) { return job.submitted_ns < time_ns && timeline.client_of(job).pid == pid; });
 }
 
 }  // namespace

@@ -51,7 +51,7 @@ std::map<uint32_t, uint64_t> arguments_of(const Timeline& timeline, RunId run) {
 }
 
 Site site_in(const Timeline& timeline, JobId id, const Fault& fault) {
-  const Buffer* buffer = buffer_near(timeline[timeline[timeline[id].context].client], fault);
+  const Buffer* buffer = buffer_near(timeline.client_of(timeline[id]), fault);
   const uint64_t offset = buffer != nullptr ? offset_in(*buffer, fault.address) : 0;
   for (uint32_t index = 0; buffer != nullptr && index < timeline[id].command_count; ++index) {
     for (const auto& [argument, address] : arguments_of(timeline, {id, index})) {

@@ -13,7 +13,7 @@ std::optional<Report> find_refused_client(const Case& facts) {
   });
   // A program that went on to submit had found another way.
   if (call == timeline.calls.rend() || std::ranges::any_of(timeline.jobs, [&](const Job& job) {
-        return job.submitted_ns > call->begin_ns && timeline[timeline[job.context].client].pid == call->pid;
+        return job.submitted_ns > call->begin_ns && timeline.client_of(job).pid == call->pid;
       })) {
     return std::nullopt;
   }

@@ -85,6 +85,7 @@ std::optional<Report> find_unsignalled_fence(const Case& facts) {
     if (orphan != last && (wait->needs_all || (!wait->partial && std::all_of(first, last, orphaned)))) {
       Report report = orphan_report(facts, call, *wait, *orphan);
       report.orphan_call = index;
+      report.orphan_point = static_cast<size_t>(orphan - timeline.wait_points.begin());
       return report;
     }
   }

@@ -45,7 +45,7 @@ BlobId design_of(const Timeline& timeline, RunId run) {
 Buffers buffers_of(const Timeline& timeline, RunId run, const std::map<uint32_t, uint64_t>& patched) {
   constexpr uint32_t kMaxArguments = 256;
   const Job& job = timeline[run.job];
-  const Client& client = timeline[timeline[job.context].client];
+  const Client& client = timeline.client_of(job);
   const Command& command = command_of(timeline, run);
   // Across a gap a buffer may have been replaced unseen, and the wrong size would be a false accusation.
   const auto room_at = [&](uint64_t address) -> std::optional<uint64_t> {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "logs/fixes.h"
 #include "logs/reading.h"
 
 namespace xdna {
@@ -41,8 +42,6 @@ bool failed_for(const std::optional<Report>& failure, std::string_view kind) {
 }
 
 Check check_iommu(const Survey& survey) {
-  const char* fix =
-      "Turn the IOMMU on in the BIOS, remove amd_iommu=off and iommu=off from the kernel's command line, and reboot.";
   if (survey.driver_version)
     return {"iommu", Ok,
             survey.has_iommu ? "on, and the driver accepted this process" : "off, and this driver works without it"};
@@ -50,7 +49,7 @@ Check check_iommu(const Survey& survey) {
     return {"iommu", Problem,
             "the NPU has no IOMMU" +
                 (survey.iommu_off.empty() ? "" : ", since the kernel was booted with " + survey.iommu_off),
-            fix};
+            logs::kIommuFix};
   }
   const bool refused =
       survey.open_error != 0 && survey.open_error != EACCES && survey.log &&
@@ -68,8 +67,7 @@ Check check_firmware(const Survey& survey, const std::optional<Report>& failure)
                                                           : list_text(survey.firmware_files);
   if (!survey.driver_bound) {
     if (!survey.firmware_files.empty()) return {"firmware", Unknown, "not running; " + files};
-    return {"firmware", Problem, "there is " + files,
-            "Install or update linux-firmware (on Debian, firmware-amd-graphics), and reboot."};
+    return {"firmware", Problem, "there is " + files, logs::kFirmwareFix};
   }
   const std::string text =
       fmt::format("{}, in a protocol that the driver accepts; {}",
@@ -156,8 +154,7 @@ Check check_memlock(const Survey& survey) {
   return {"memlock", too_low ? Problem : Warning,
           fmt::format("the limit on locked memory is {} MiB, {}", *survey.memlock_bytes / kMiB,
                       too_low ? "too low for XRT's 64 MiB heap" : "and the whole model must fit in it"),
-          "Add `* - memlock unlimited` to /etc/security/limits.conf and log in again. A service needs "
-          "LimitMEMLOCK=infinity, and Docker --ulimit memlock=-1:-1."};
+          logs::kMemlockFix};
 }
 
 Check check_xrt(const Survey& survey) {

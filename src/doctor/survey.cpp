@@ -29,15 +29,6 @@ constexpr int kAnswerMs = 12'000;
 
 bool present(const fs::path& path) { return access(path.c_str(), F_OK) == 0; }
 
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::vector<fs::path> paths;
-  std::error_code absent;
-  for (fs::directory_iterator entry(folder, absent); entry != fs::directory_iterator(); entry.increment(absent))
-    paths.push_back(*entry);
-  std::ranges::sort(paths);
-  return paths;
-}
-
 void find_device(Survey& survey) {
   for (const fs::path& device : entries_of("/sys/bus/pci/devices")) {
     const std::string id = read_attribute(device / "device");
@@ -66,7 +57,7 @@ void look_at_driver(Survey& survey) {
   survey.driver_btf = machine.module_btf();
   survey.driver_bound = minors.has_value();
   survey.driver_loaded = present("/sys/module/amdxdna") || survey.driver_bound;
-  survey.out_of_tree = read_attribute("/sys/module/amdxdna/taint").find('O') != std::string::npos;
+  survey.out_of_tree = driver_is_out_of_tree();
   if (survey.driver_bound) survey.firmware_version = printable(machine.firmware());
   if (machine.has_timeout_ms()) survey.timeout_ms = machine.timeout_ms();
   survey.timeout_parameter = machine.timeout_parameter();
@@ -74,9 +65,7 @@ void look_at_driver(Survey& survey) {
 
 void look_at_kernel(Survey& survey) {
   survey.kernel_btf = present("/sys/kernel/btf/vmlinux");
-  const std::string modes = read_attribute("/sys/kernel/security/lockdown");
-  if (const size_t open = modes.find('['); open != std::string::npos)
-    survey.lockdown = modes.substr(open + 1, modes.find(']') - open - 1);
+  survey.lockdown = lockdown_mode();
   const std::string command_line = read_attribute("/proc/cmdline");
   for (const std::string_view word : split(command_line, " ")) {
     if (word.ends_with("iommu=off")) survey.iommu_off = printable(word);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/file.h"
 #include "base/text.h"
 
 namespace xdna::flm {
@@ -87,6 +88,12 @@ Result<ModelConfig> parse_model_config(ByteView text) {
         "block_auto_adjust_ff_dim is set, so intermediate_size is not the MLP's real size, and is not compared.");
   }
   return config;
+}
+
+Result<ModelConfig> load_model_config(const std::string& path) {
+  constexpr size_t kMaxBytes = 16 * kMiB;
+  const Bytes text = TRY(read_file(path, kMaxBytes));
+  return within(printable(path), parse_model_config(text));
 }
 
 }  // namespace xdna::flm

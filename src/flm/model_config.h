@@ -21,5 +21,6 @@ struct ModelConfig {
 };
 
 Result<ModelConfig> parse_model_config(ByteView text);
+Result<ModelConfig> load_model_config(const std::string& path);
 
 }  // namespace xdna::flm

@@ -80,12 +80,9 @@ XclbinSet read_set(const fs::path& folder) {
 std::vector<XclbinSet> read_sets(const fs::path& folder) {
   if (is_set(folder)) return {read_set(folder)};
   std::vector<XclbinSet> sets;
-  std::error_code unreadable;
-  for (fs::directory_iterator entry(folder, unreadable); entry != fs::directory_iterator();
-       entry.increment(unreadable)) {
-    if (is_set(entry->path())) sets.push_back(read_set(entry->path()));
+  for (const fs::path& entry : entries_of(folder)) {
+    if (is_set(entry)) sets.push_back(read_set(entry));
   }
-  std::ranges::sort(sets, {}, &XclbinSet::name);
   return sets;
 }
 

@@ -12,9 +12,6 @@ constexpr uint32_t kStatusColumnBytes = 504;
 
 enum DmaStatusBit : uint8_t { kStalledOnLock = 2, kStalledOnStream = 4, kInvalidDescriptor = 11, kRunning = 19 };
 
-constexpr uint32_t status_queue_fill(uint32_t status) { return bits(status, 22, 20); }
-constexpr uint32_t status_descriptor(uint32_t status) { return bits(status, 29, 24); }
-
 /// Where a tile's record and its lock values start, within its column.
 struct TileStatusLayout {
   uint32_t start;

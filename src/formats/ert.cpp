@@ -13,17 +13,8 @@ Result<ErtPacket> parse_ert_packet(ByteView bytes) {
   const uint32_t header = u32(bytes, 0);
   bytes = bytes.substr(0, 4 + size_t{4} * bits(header, 22, 12));
   ErtPacket packet;
-  packet.state = static_cast<ErtState>(bits(header, 3, 0));
   packet.opcode = static_cast<ErtOpcode>(bits(header, 27, 23));
-
-  if (packet.opcode == ErtOpcode::Chain) {
-    packet.command_count = u32(bytes, 4);
-    packet.error_index = u32(bytes, 12);
-    for (size_t at = 28; holds(bytes, at, 8) && packet.handles.size() < packet.command_count; at += 8) {
-      packet.handles.push_back(u64(bytes, at));
-    }
-    return packet;
-  }
+  if (packet.opcode == ErtOpcode::Chain) return packet;
 
   packet.cu_index = static_cast<uint32_t>(std::countr_zero(u32(bytes, 4)));
   const ByteView payload = slice(bytes, 8 + size_t{4} * bits(header, 11, 10));

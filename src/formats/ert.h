@@ -15,17 +15,12 @@ enum class ErtOpcode : uint8_t { StartCu = 0, Chain = 19, StartNpu = 20, Preempt
 
 /// A command as XRT hands it to the driver.
 struct ErtPacket {
-  ErtState state = ErtState::Unknown;
   ErtOpcode opcode = ErtOpcode::StartCu;
   uint32_t cu_index = 0;
   uint64_t stream_address = 0;
   uint32_t stream_bytes = 0;
   /// StartCu only: the other opcodes have their addresses patched into the stream.
   std::vector<uint64_t> buffer_addresses;
-  /// Chain only. `handles` is shorter than `command_count` if the packet was not read whole.
-  uint32_t command_count = 0;
-  uint32_t error_index = 0;
-  std::vector<uint64_t> handles;
 };
 
 Result<ErtPacket> parse_ert_packet(ByteView bytes);

@@ -93,7 +93,7 @@ Result<Txn> parse_txn(ByteView bytes) {
   if (total > bytes.size()) return fail("the stream is cut short: {} of {} bytes; copy it again", bytes.size(), total);
   bytes = bytes.substr(0, total);
 
-  Txn txn{u8(bytes, 0), u8(bytes, 1), u8(bytes, 2), u8(bytes, 3), u8(bytes, 4), {}, bytes};
+  Txn txn{u8(bytes, 0), u8(bytes, 1), u8(bytes, 2), {}, bytes};
   const uint32_t count = u32(bytes, 8);
   txn.ops.reserve(std::min(count, total / 24));
   for (size_t at = kHeaderBytes; txn.ops.size() < count;) {
@@ -110,6 +110,12 @@ Result<Txn> parse_txn(ByteView bytes) {
     at += size;
   }
   return txn;
+}
+
+size_t uncounted_bytes(const Txn& txn) {
+  size_t end = kHeaderBytes;
+  for (const Op& op : txn.ops) end += op.raw.size();
+  return txn.raw.find_first_not_of('\0', end) != ByteView::npos ? txn.raw.size() - end : 0;
 }
 
 Bytes with_ops(const Txn& txn, const std::vector<size_t>& kept) {

@@ -14,8 +14,6 @@ struct Txn {
   uint8_t major = 0;
   uint8_t minor = 1;
   uint8_t generation = 0;
-  uint8_t rows = 0;
-  uint8_t columns = 0;
   /// An op of unknown length ends the list early, as its last entry.
   std::vector<Op> ops;
   ByteView raw;
@@ -25,6 +23,9 @@ bool looks_like_txn(ByteView bytes);
 
 /// Parses version 0.1 or 1.0. Bytes past the length in the header are ignored.
 Result<Txn> parse_txn(ByteView bytes);
+
+/// What lies within the header's length but past its count of ops, unless that is all padding.
+size_t uncounted_bytes(const Txn& txn);
 
 /// The stream with only the ops at these indices.
 Bytes with_ops(const Txn& txn, const std::vector<size_t>& kept);

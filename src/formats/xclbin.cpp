@@ -13,8 +13,8 @@ constexpr uint32_t kAiePartitionBytes = 184, kPdiEntryBytes = 96, kGroupBytes = 
 
 enum SectionKind : uint8_t { kMetadata = 2, kMemories = 6, kConnectivity = 7, kIpLayout = 8, kAiePartition = 32 };
 
-Result<Xclbin> parse_partition(ByteView section, ByteView uuid) {
-  Xclbin xclbin{uuid, u16(section, 32), {}};
+Result<Xclbin> parse_partition(ByteView section) {
+  Xclbin xclbin{u16(section, 32), {}};
   const uint64_t count = u32(section, 120);
   const uint64_t table = u32(section, 124);
   if (count == 0 || !holds(section, table, count * kPdiEntryBytes)) return fail("the xclbin's list of PDIs is damaged");
@@ -115,7 +115,7 @@ Result<Xclbin> parse_xclbin(ByteView bytes) {
     if (!holds(bytes, offset, size)) {
       return fail("the xclbin is cut short: {} of {} bytes; copy it again", bytes.size(), u64(bytes, kLengthAt));
     }
-    return parse_partition(bytes.substr(offset, size), bytes.substr(kUuidAt, 16));
+    return parse_partition(bytes.substr(offset, size));
   }
   return fail("the xclbin has no AIE_PARTITION section, so it is not one for an NPU");
 }

@@ -17,7 +17,6 @@ constexpr uint32_t kKernelBuffers = 5;
 
 /// What an xclbin holds for the NPU. The views point into the bytes that were parsed.
 struct Xclbin {
-  ByteView uuid;
   uint32_t columns = 0;
   std::vector<ByteView> pdis;
 };

@@ -4,6 +4,7 @@
 #include "base/result.h"
 #include "base/text.h"
 #include "formats/mailbox.h"
+#include "logs/fixes.h"
 
 namespace xdna::logs {
 namespace {
@@ -20,13 +21,6 @@ constexpr const char* kReload =
 constexpr const char* kVersions =
     "Install a driver and firmware that belong together: protocol 7 needs Linux 7.0 or AMD's DKMS driver. `xdna-trace "
     "doctor` shows what is installed.";
-constexpr const char* kIommu =
-    "Turn the IOMMU on in the BIOS, remove amd_iommu=off and iommu=off from the kernel's command line, and reboot. "
-    "`xdna-trace doctor` checks it.";
-constexpr const char* kMemlock =
-    "Add `* - memlock unlimited` to /etc/security/limits.conf and log in again. A service needs LimitMEMLOCK=infinity, "
-    "and "
-    "Docker --ulimit memlock=-1:-1.";
 constexpr const char* kDoctor =
     "Run `sudo xdna-trace doctor`, and give this command the kernel's log too (`sudo dmesg`).";
 
@@ -85,22 +79,21 @@ std::vector<Pattern> setup_patterns() {
       {{"start npu failed, ret -95"},
        setup("firmware-protocol", "the driver does not speak this firmware's protocol", kVersions, Confidence::Likely)},
       {{},
-       setup("firmware-missing", "the NPU's firmware file is missing",
-             "Install or update linux-firmware (on Debian, firmware-amd-graphics), and reboot."),
+       setup("firmware-missing", "the NPU's firmware file is missing", kFirmwareFix),
        {"failed to request_firmware"}},
       {{},
        setup("hypervisor", "the driver refuses to run in a virtual machine",
              "Use the NPU from the host, or from a container."),
        {"Running under hypervisor"}},
       {{"SVA bind device failed", "SVA get pasid failed"},
-       setup("no-sva", "the IOMMU cannot share a process's memory with the NPU (SVA)", kIommu),
+       setup("no-sva", "the IOMMU cannot share a process's memory with the NPU (SVA)", kIommuFix),
        {"PASID unavailable", "Running without IOMMU", "Enable PASID failed", "no IOMMU group found"}},
       {{"firmware is not alive", "mgmt channel init failed"},
        open_sign("start-failed", "the firmware did not start, which a version mismatch causes too",
                  {SetupError, FirmwareHang}, kDoctor,
                  "Whether driver and firmware match: the lines just before it would say.")},
       {{"Memlock limit is too low"},
-       from_program(setup("memlock", "the limit on locked memory is too low for the model", kMemlock))},
+       from_program(setup("memlock", "the limit on locked memory is too low for the model", kMemlockFix))},
       {{"Kernel version incompatible", "is incompatible. Please update NPU firmware"}, old_versions()},
       {{"No NPU device found", "No such device with index"},
        from_program(
@@ -254,7 +247,7 @@ std::optional<Sign> compound_sign(std::string_view line) {
   if (has(line, "amdxdna version ") && has(line, " is incompatible")) return old_versions();
   if (has(line, "-- Boot ")) return harmless("boot", "the machine started again");
   if (has(line, "mmap(addr=") && errno_in(line) == EAGAIN)
-    return from_program(setup("memlock", "XRT could not lock a buffer in memory", kMemlock, Confidence::Likely));
+    return from_program(setup("memlock", "XRT could not lock a buffer in memory", kMemlockFix, Confidence::Likely));
   if (has(line, "Open /dev/accel/") && errno_in(line) == EACCES) {
     return from_program(
         setup("permission", "the user may not open the NPU", "Run `sudo usermod -aG render $USER`, and log in again."));

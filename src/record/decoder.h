@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "capture/writer.h"
+#include "capture/events.h"
 #include "records.h"
 
 namespace xdna {

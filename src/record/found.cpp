@@ -21,10 +21,8 @@ constexpr uint32_t kAccelMajor = 261, kMaxWaitPoints = 16;
 
 std::vector<uint32_t> numbered_entries(const std::string& folder) {
   std::vector<uint32_t> numbers;
-  std::error_code gone;
-  for (std::filesystem::directory_iterator entry(folder, gone); !gone && entry != decltype(entry)();
-       entry.increment(gone)) {
-    if (const auto number = parse_number(entry->path().filename().string())) numbers.push_back(low_word(*number));
+  for (const auto& entry : entries_of(folder)) {
+    if (const auto number = parse_number(entry.filename().string())) numbers.push_back(low_word(*number));
   }
   return numbers;
 }

@@ -44,6 +44,14 @@ Result<std::vector<uint32_t>> npu_minors() {
       "or try scripts/demo, which needs no NPU");
 }
 
+bool driver_is_out_of_tree() { return read_attribute("/sys/module/amdxdna/taint").find('O') != std::string::npos; }
+
+std::string lockdown_mode() {
+  const std::string modes = read_attribute("/sys/kernel/security/lockdown");
+  const size_t open = modes.find('[');
+  return open != std::string::npos ? modes.substr(open + 1, modes.find(']') - open - 1) : "";
+}
+
 pb::Header describe_machine(uint32_t minor) {
   pb::Header header;
   header.set_tool_version(XDNA_VERSION);

@@ -18,18 +18,21 @@ namespace xdna {
 namespace {
 
 constexpr uint64_t kReleaseAfterNs = 500 * kMillisecond;
+constexpr std::string_view kLoading = "load the probes";
 
 int print_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
   return level != LIBBPF_DEBUG ? vfprintf(stderr, format, arguments) : 0;
 }
 
 tl::unexpected<Error> explain_failure(std::string_view what, int code) {
-  if (read_attribute("/sys/kernel/security/lockdown").find("[confidentiality]") != std::string::npos) {
+  if (lockdown_mode() == "confidentiality") {
     return fail("the kernel is in confidentiality lockdown, which forbids tracing; boot with lockdown=integrity");
   }
-  if (code == EPERM || code == EACCES) {
+  // The verifier rejects a program with EACCES.
+  if (code == EPERM || (code == EACCES && what != kLoading)) {
     return fail(
-        "not allowed to {}: recording needs root, or CAP_BPF and CAP_PERFMON. Run it with sudo, on the host "
+        "not allowed to {}: recording needs root, or CAP_BPF and CAP_PERFMON (before libbpf 1.3, CAP_SYS_ADMIN too). "
+        "Run it with sudo, on the host "
         "and not in an unprivileged container",
         what);
   }
@@ -65,8 +68,7 @@ Result<> Probes::load(const SourceOptions& options, bool trampolines) {
   for (bpf_program* program : {all.fentry_ioctl, all.fentry_ioctl_twin, all.fexit_ioctl, all.fexit_ioctl_twin})
     bpf_program__set_autoload(program, trampolines);
   for (bpf_program* program : {all.kprobe_ioctl, all.kretprobe_ioctl}) bpf_program__set_autoload(program, !trampolines);
-  if (const int error = probes_bpf__load(skeleton_.get()); error != 0)
-    return explain_failure("load the probes", -error);
+  if (const int error = probes_bpf__load(skeleton_.get()); error != 0) return explain_failure(kLoading, -error);
 
   bpf_test_run_opts run{};
   run.sz = sizeof run;
@@ -131,8 +133,11 @@ Result<std::unique_ptr<Probes>> Probes::attach(const SourceOptions& options) {
   const auto deliver = [](void* context, void* data, size_t size) {
     const ByteView record(static_cast<const char*>(data), size);
     // A record may not fill the room reserved for it, and the rest is not ours to pass on.
-    (*static_cast<Probes*>(context)->on_record_)(record.substr(0, xdna::load<rec_header>(record).size));
-    return 0;
+    const auto header = xdna::load<rec_header>(record);
+    const Probes& self = *static_cast<Probes*>(context);
+    (*self.on_record_)(record.substr(0, header.size));
+    // libbpf would go on for as long as records keep coming, with no tick between them.
+    return header.time_ns > self.drain_until_ns_ ? -1 : 0;
   };
   probes->ring_.reset(ring_buffer__new(bpf_map__fd(probes->skeleton_->maps.ring), deliver, probes.get(), nullptr));
   if (!probes->ring_) return explain_failure("map the event ring", errno);
@@ -162,6 +167,7 @@ bool Probes::drain(const OnRecord& on_record, bool then_sleep) {
   if (change == DRIVER_UNWATCHED) driver_links_.clear();
   skeleton_->bss->wake_at_once = then_sleep || driver_links_.empty();
   on_record_ = &on_record;
+  drain_until_ns_ = now_ns() + 100 * kMillisecond;
   ring_buffer__consume(ring_.get());
   if (change) on_record(make_record(REC_DRIVER, changed_ns, {}, *change));
   if (!same_driver) on_record(make_record(REC_DRIVER, changed_ns, {}, DRIVER_REMOVED));

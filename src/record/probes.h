@@ -50,7 +50,7 @@ class Probes : public Source {
   const OnRecord* on_record_ = nullptr;
   /// Only where the driver may be unloaded under us.
   std::optional<uint64_t> module_;
-  uint64_t used_ns_ = 0;
+  uint64_t used_ns_ = 0, drain_until_ns_ = 0;
 };
 
 }  // namespace xdna

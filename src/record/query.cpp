@@ -13,6 +13,7 @@
 #include "formats/array_status.h"
 #include "formats/ioctl.h"
 #include "record/identity.h"
+#include "record/machine.h"
 
 namespace xdna {
 namespace {
@@ -59,8 +60,7 @@ void read_array_status(const Fd& device, pb::QueryAnswered& answer) {
 /// AMD's DKMS driver advertises a feature by its minor version. The kernel's own counts its versions apart.
 bool advertises(const Fd& device, int minor_version) {
   const std::unique_ptr<drmVersion, decltype(&drmFreeVersion)> version(drmGetVersion(device.get()), drmFreeVersion);
-  return version && version->version_major == 0 && version->version_minor >= minor_version &&
-         read_attribute("/sys/module/amdxdna/taint").find('O') != std::string::npos;
+  return version && version->version_major == 0 && version->version_minor >= minor_version && driver_is_out_of_tree();
 }
 constexpr int kCoredumpVersion = 11, kTileReadVersion = 13;
 

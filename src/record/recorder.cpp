@@ -25,7 +25,7 @@ void Recorder::add(uint64_t time_ns, const pb::Event& event) {
 
 void Recorder::note_arguments(const pb::Submit& submit) {
   const Job& job = timeline_.jobs.back();
-  const std::vector<Buffer>& buffers = timeline_[timeline_[job.context].client].buffers;
+  const std::vector<Buffer>& buffers = timeline_.client_of(job).buffers;
   for (const uint32_t handle : submit.argument_buffers()) {
     const auto newest =
         std::find_if(buffers.rbegin(), buffers.rend(), [&](const Buffer& buffer) { return buffer.handle == handle; });
@@ -37,7 +37,7 @@ void Recorder::note_arguments(const pb::Submit& submit) {
 
 void Recorder::save_buffer(const Job& job, size_t index) {
   constexpr uint64_t kPieceBytes = REC_BUFFER_PIECE;
-  const Client& client = timeline_[timeline_[job.context].client];
+  const Client& client = timeline_.client_of(job);
   const Buffer& buffer = client.buffers[index];
   for (uint64_t offset = 0; offset < buffer.bytes && buffer.closed_ns == 0; offset += kPieceBytes) {
     const Bytes piece = read_process(job.tid, buffer.address + offset, std::min(kPieceBytes, buffer.bytes - offset));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/writer.h"
+#include "capture/events.h"
 #include "record/collector_link.h"
 #include "record/decoder.h"
 #include "timeline/builder.h"

@@ -2,6 +2,7 @@
 
 #include <sys/signalfd.h>
 
+#include "capture/writer.h"
 #include "record/watchdog.h"
 
 namespace xdna {

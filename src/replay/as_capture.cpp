@@ -1,5 +1,6 @@
 #include "replay/as_capture.h"
 
+#include "capture/writer.h"
 #include "formats/ioctl.h"
 #include "formats/patches.h"
 #include "timeline/builder.h"

@@ -34,11 +34,7 @@ class Reach {
   }
 
  private:
-  static bool is_shim_descriptor(uint32_t address) {
-    const TileLayout& shim = layout_of({0, 0});
-    return tile_of(address).row == 0 &&
-           offset_of(address) - shim.descriptors < shim.descriptor_count * kDescriptorBytes;
-  }
+  static bool is_shim_descriptor(uint32_t address) { return tile_of(address).row == 0 && descriptor_at(address); }
 
   Result<> describe(const Op& op) {
     if (unbound_) return fail("follows a shim descriptor that is given no buffer");

@@ -97,7 +97,7 @@ class Planner {
 
   /// The plan's buffer for an argument, and the argument's offset in it.
   std::pair<uint32_t, uint64_t> buffer(const Job& job, uint64_t address) {
-    const Buffer* recorded = timeline_[timeline_[job.context].client].buffer_at(address, job.submitted_ns);
+    const Buffer* recorded = timeline_.client_of(job).buffer_at(address, job.submitted_ns);
     if (recorded == nullptr) return {add_buffer(result_.plan, address != 0 ? 0 : kPlaceholderBytes), 0};
     const auto [entry, added] = buffers_.try_emplace(recorded);
     if (added) {
@@ -173,19 +173,20 @@ Result<ReplayPlan> plan_from_capture(const Timeline& timeline, const Report& rep
   // Up to the hang and in its process; with a defect alone, or a choice of runs, there is no reason to stop.
   const uint32_t last = choice.only.empty() ? report.hung_submission.value_or(0) : 0;
   const Call* orphan = report.orphan_call ? &timeline.calls[*report.orphan_call] : nullptr;
-  const auto client_of = [&](uint32_t number) { return timeline[timeline.jobs[number - 1].context].client; };
+  std::optional<uint32_t> pid;
+  if (orphan != nullptr) pid = timeline[orphan->client].pid;
+  if (last != 0) pid = timeline.client_of(timeline.jobs[last - 1]).pid;
   Planner planner(timeline, choice);
   for (uint32_t number = 1; number <= (last != 0 ? last : timeline.jobs.size()); ++number) {
     const Job& job = timeline.jobs[number - 1];
     if (!job.seq || choice.skip.contains(number) || (!choice.only.empty() && !choice.only.contains(number))) continue;
-    if ((last != 0 && client_of(number) != client_of(last)) ||
-        (orphan != nullptr && job.submitted_ns > orphan->begin_ns))
+    if ((pid && timeline.client_of(job).pid != pid) || (orphan != nullptr && job.submitted_ns > orphan->begin_ns))
       continue;
     const bool needed = number == last || number == report.submission;
     TRY(within(fmt::format("submission {} cannot be replayed", number), planner.add_job(JobId{number - 1}, needed)));
   }
-  if (const Wait* wait = orphan != nullptr ? timeline.wait_of(*orphan) : nullptr) {
-    TRY(within("the wait cannot be replayed", planner.add_wait(timeline.wait_points[wait->first_point])));
+  if (orphan != nullptr) {
+    TRY(within("the wait cannot be replayed", planner.add_wait(timeline.wait_points[report.orphan_point])));
   }
   ReplayPlan result = planner.finish();
   if (result.plan.steps_size() > 0) return result;

@@ -108,7 +108,7 @@ class Pieces {
       const Op& op = stream.ops[i];
       if (!in_transfer) pieces_.push_back({streams_.size(), i, i});
       ++pieces_.back().end;
-      const bool pushes = op.kind == OpKind::Write && channel_of_control(op.address) && op.address % 8 == 4;
+      const bool pushes = op.kind == OpKind::Write && channel_of_queue(op.address);
       in_transfer = (in_transfer || (op.kind == OpKind::BlockWrite && tile_of(op.address).row == 0)) && !pushes &&
                     op.kind != OpKind::TokenWait;
     }

@@ -96,14 +96,12 @@ std::string jobs_figure(const Timeline& timeline, const Report& report) {
     const Job& job = timeline.jobs[i];
     const Context& context = timeline[job.context];
     const bool blamed = i + 1 == focus || i + 1 == report.submission;
-    const std::string state =
-        !job.seq ? "refused" : (job.ended_ns == 0 && !job.end_implied ? "unfinished" : name_of(job.state));
     rows += fmt::format(
         R"(<text class="{0}" x="0" y="{1}">submission {2}, pid {3}, context {4}</text>)"
         R"(<rect class="job {0}" x="{5:.1f}" y="{6}" width="{7:.1f}" height="13"/><text class="{0}" x="{8:.1f}" y="{1}">{9}, {10}</text>)",
         blamed ? "stuck" : "", y + 14, i + 1, timeline[context.client].pid, context.handle, x_of(job.submitted_ns),
         y + 3, std::max(2.0, x_of(end_of(job)) - x_of(job.submitted_ns)), x_of(end_of(job)) + 8,
-        duration_text(elapsed(job.submitted_ns, end_of(job))), state);
+        duration_text(elapsed(job.submitted_ns, end_of(job))), state_of(job));
   }
   return fmt::format(
       R"(<svg id="jobs" role="img" aria-label="The last jobs" viewBox="0 0 936 {0}">{1}<path class="route" d="M{2} {3}h{4}"/>)"

@@ -28,12 +28,6 @@ std::vector<JobId> chosen_jobs(const Timeline& timeline, const JobFilter& filter
   return jobs;
 }
 
-std::string state_of(const Job& job) {
-  if (job.result != 0) return "refused";
-  if (job.timed_out) return name_of(ErtState::Timeout);
-  return job.ended_ns == 0 && !job.end_implied ? "unfinished" : name_of(job.state);
-}
-
 std::string design_name(const Timeline& timeline, const Context& context) {
   const Bytes image = context.pdis.empty() ? "" : timeline.blob(context.pdis.front()).value_or("");
   const auto design = parse_pdi(image);

@@ -54,22 +54,20 @@ std::string write_text(const Op& op) {
 
 std::string op_text(const Op& op) {
   const TileId tile = op.kind == OpKind::TokenWait ? op.channel.tile : tile_of(op.address);
-  const uint32_t in_descriptors = offset_of(op.address) - layout_of(tile).descriptors;
-  const uint32_t descriptor = in_descriptors / kDescriptorBytes;
-  const bool is_descriptor = descriptor < layout_of(tile).descriptor_count;
+  const auto descriptor = descriptor_at(op.address);
   std::string text;
   switch (op.kind) {
     case OpKind::Write: text = write_text(op); break;
     case OpKind::BlockWrite:
-      text = is_descriptor && in_descriptors % kDescriptorBytes == 0 && op.data.size() <= kDescriptorBytes
-                 ? fmt::format(FMT_COMPILE("set      descriptor {}: {}"), descriptor,
+      text = descriptor && op.address % kDescriptorBytes == 0 && op.data.size() <= kDescriptorBytes
+                 ? fmt::format(FMT_COMPILE("set      descriptor {}: {}"), *descriptor,
                                descriptor_text(decode_descriptor(kind_of(tile), load<DescriptorWords>(op.data))))
                  : fmt::format(FMT_COMPILE("write    {:#x}, {} words"), offset_of(op.address), op.data.size() / 4);
       break;
     case OpKind::Patch:
       text = fmt::format(FMT_COMPILE("patch    {} to buffer {} + {}"),
-                         is_descriptor ? fmt::format(FMT_COMPILE("descriptor {}"), descriptor)
-                                       : fmt::format(FMT_COMPILE("{:#x}"), offset_of(op.address)),
+                         descriptor ? fmt::format(FMT_COMPILE("descriptor {}"), *descriptor)
+                                    : fmt::format(FMT_COMPILE("{:#x}"), offset_of(op.address)),
                          op.argument, op.argument_offset);
       break;
     case OpKind::Poll:

@@ -18,8 +18,9 @@ class Lanes {
   void slice(uint64_t begin_ns, uint64_t end_ns, const std::string& name, const TraceWriter::Details& details) {
     constexpr size_t kMaxLanes = 64;
     auto lane = std::ranges::find_if(lanes_, [&](const auto& entry) { return entry.second <= begin_ns; });
-    if (lane == lanes_.end())
-      lane = lanes_.size() < kMaxLanes ? lanes_.insert(lane, {trace_.track(parent_, name_), 0}) : lanes_.begin();
+    if (lane == lanes_.end() && lanes_.size() == kMaxLanes)
+      return trace_.instant(lanes_.front().first, begin_ns, name, details);
+    if (lane == lanes_.end()) lane = lanes_.insert(lane, {trace_.track(parent_, name_), 0});
     lane->second = end_ns;
     trace_.slice(lane->first, begin_ns, end_ns, name, details);
   }

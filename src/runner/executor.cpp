@@ -82,7 +82,9 @@ void Executor::submit(const pb::Plan::Step& step) {
     for (size_t i = 0; runlist_ && i < runs_.size(); ++i) runlist_->add(runs_[i]);
   }
   const std::chrono::milliseconds timeout(plan_.timeout_ms());
-  const auto deadline = std::chrono::steady_clock::now() + timeout;
+  // Up to Linux 7.0 the driver ends a job after 60 s, and leaves it ABORT or NEW.
+  const auto deadline =
+      std::chrono::steady_clock::now() + std::min<std::chrono::milliseconds>(timeout, std::chrono::seconds(59));
   ErtState state = ErtState::Completed;
   try {
     if (runlist_) {
@@ -95,7 +97,8 @@ void Executor::submit(const pb::Plan::Step& step) {
   } catch (const xrt::runlist::command_error& error) {
     // A run that is still under way reads NEW.
     state = static_cast<ErtState>(error.get_command_state());
-    if (state == ErtState::New && std::chrono::steady_clock::now() >= deadline) state = ErtState::Timeout;
+    if ((state == ErtState::New || state == ErtState::Abort) && std::chrono::steady_clock::now() >= deadline)
+      state = ErtState::Timeout;
   } catch (const std::runtime_error& error) {
     // XRT 2.25 throws when a wait's own deadline passes before the driver's.
     if (std::chrono::steady_clock::now() < deadline) {

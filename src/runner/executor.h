@@ -13,7 +13,7 @@
 
 namespace xdna {
 
-/// Runs a plan through XRT. After a hang it must not be destroyed: XRT's destructors wait for the hung run.
+/// Runs a plan through XRT. After a hang it must not be destroyed: XRT aborts when an unfinished run is.
 class Executor {
  public:
   explicit Executor(const pb::Plan& plan) : plan_(plan) {}

@@ -2,17 +2,9 @@
 
 #include "base/text.h"
 #include "formats/array_status.h"
-#include "formats/ioctl.h"
 
 namespace xdna {
 namespace {
-
-template <typename Id, typename List>
-Id next_id(const List& list) {
-  return static_cast<Id>(list.size());
-}
-
-bool is_address(uint64_t value) { return value != 0 && value != XDNA_NO_ADDRESS; }
 
 /// The answer holds only the columns in use, one after another. Streams count from the first that a context can have,
 /// which on XDNA1 is the second.
@@ -174,203 +166,6 @@ void TimelineBuilder::add_stack(uint64_t time_ns, uint32_t tid, const pb::Stack&
   timeline_.stacks.push_back(std::move(stack));
 }
 
-void TimelineBuilder::begin_call(uint64_t time_ns, uint32_t tid, const pb::Call& event) {
-  Handles& handles = handles_of(event.client(), event.pid(), time_ns);
-  Call call{time_ns,       0, handles.client, event.pid(), tid, event.handle(), 0, static_cast<uint8_t>(event.number()),
-            event.found(), {}};
-  if (call.number == XDNA_IOCTL_EXEC_CMD && !call.found) {
-    call.detail = add_job(time_ns, tid, context_of(handles, event.handle()), event.submit());
-  } else if (event.has_wait() && xdna_ioctl_waits(call.number) != 0) {
-    call.detail = add_wait(handles, event);
-  } else if (event.pdi_blobs_size() > 0 && call.number == XDNA_IOCTL_CONFIG_HWCTX) {
-    const ContextId id = context_of(handles, event.handle());
-    Context& context = timeline_[id];
-    if (context.pdis.empty()) call.detail = static_cast<uint32_t>(id);
-    // A context is configured once; the driver refuses a second design.
-    for (int unit = context.pdis.empty() ? 0 : event.pdi_blobs_size(); unit < event.pdi_blobs_size(); ++unit) {
-      context.pdis.push_back(BlobId{event.pdi_blobs(unit)});
-      if (unit < event.pdi_hashes_size()) context.pdi_hashes.push_back(load<Hash>(event.pdi_hashes(unit)));
-    }
-  }
-  if (const auto open = timeline_.open_calls.find(tid); open != timeline_.open_calls.end()) {
-    timeline_.calls[open->second].end_ns = timeline_.calls[open->second].begin_ns;  // its return was lost
-  }
-  timeline_.open_calls[tid] = last_calls_[tid] = timeline_.calls.size();
-  timeline_.calls.push_back(call);
-}
-
-uint32_t TimelineBuilder::add_job(uint64_t time_ns, uint32_t tid, ContextId context, const pb::Submit& submit) {
-  // XRT submits the chains of one runlist back to back, each but the last of them full.
-  const Call* last_call = last_calls_.contains(tid) ? &timeline_.calls[last_calls_[tid]] : nullptr;
-  const Job* before = last_call != nullptr && last_call->number == XDNA_IOCTL_EXEC_CMD && last_call->detail
-                          ? &timeline_.jobs[*last_call->detail]
-                          : nullptr;
-  const bool continues = before != nullptr && before->context == context && before->command_count == kXrtChainRuns &&
-                         !submit.chain_packet().empty();
-  Job& job = timeline_.jobs.emplace_back();
-  job.runlist_offset = continues ? before->runlist_offset + kXrtChainRuns : 0;
-  job.context = context;
-  job.tid = tid;
-  job.submitted_ns = time_ns;
-  job.is_chain = !submit.chain_packet().empty();
-  job.first_command = next_id<uint32_t>(timeline_.commands);
-  job.command_count = static_cast<uint32_t>(submit.commands_size());
-  for (const pb::Command& recorded : submit.commands()) {
-    Command& command = timeline_.commands.emplace_back();
-    command.stream = BlobId{recorded.stream_blob()};
-    const auto packet = parse_ert_packet(recorded.packet());
-    if (!packet) continue;
-    const auto [list, added] = address_lists_.try_emplace(packet->buffer_addresses, timeline_.address_lists.size());
-    if (added) timeline_.address_lists.push_back(packet->buffer_addresses);
-    command = {low_word(packet->stream_address),
-               packet->stream_bytes,
-               command.stream,
-               list->second,
-               packet->opcode,
-               static_cast<uint8_t>(packet->cu_index),
-               true};
-  }
-  return next_id<uint32_t>(timeline_.jobs) - 1;
-}
-
-uint32_t TimelineBuilder::add_wait(Handles& handles, const pb::Call& call) {
-  const pb::Wait& recorded = call.wait();
-  const bool by_context = call.number() == XDNA_IOCTL_WAIT_CMD;
-  const int count = by_context ? 1 : std::min(recorded.syncobjs_size(), UINT8_MAX);
-  Wait wait{std::nullopt,
-            next_id<uint32_t>(timeline_.wait_points),
-            static_cast<uint8_t>(count),
-            (recorded.flags() & XDNA_WAIT_ALL) != 0,
-            (recorded.flags() & XDNA_WAIT_AVAILABLE) != 0,
-            recorded.partial() || count < recorded.syncobjs_size()};
-  if (recorded.has_timeout_ns()) wait.timeout_ns = static_cast<uint64_t>(std::max<int64_t>(recorded.timeout_ns(), 0));
-  for (int i = 0; i < count; ++i) {
-    WaitPoint& point = timeline_.wait_points.emplace_back();
-    point.point = i < recorded.points_size() ? recorded.points(i) : 0;
-    point.syncobj = by_context ? 0 : recorded.syncobjs(i);
-    const auto& owners = by_context ? handles.contexts : handles.syncobjs;
-    const auto owner = owners.find(by_context ? call.handle() : point.syncobj);
-    if (owner == owners.end()) {
-      point.other_signallers = !handles.private_syncobjs.contains(point.syncobj);
-      continue;
-    }
-    point.context = owner->second;
-    const std::vector<JobId>& jobs = timeline_[owner->second].jobs;
-    // Point 0 of a syncobj is its newest fence.
-    const bool newest = point.point == 0 && !by_context && !jobs.empty();
-    point.job = newest ? jobs.back() : timeline_.find_job(owner->second, point.point);
-  }
-  timeline_.waits.push_back(wait);
-  return next_id<uint32_t>(timeline_.waits) - 1;
-}
-
-void TimelineBuilder::end_call(uint64_t time_ns, uint32_t tid, const pb::Return& returned) {
-  const auto open = timeline_.open_calls.extract(tid);
-  if (!open) return;
-  Call& call = timeline_.calls[open.mapped()];
-  // Across a gap this may be the return of some later call, whose own beginning was lost.
-  const bool plausible = returned.result() != 0 || returned.queue() != 0;
-  call.end_ns = std::max(time_ns, call.begin_ns);
-  call.result = static_cast<int16_t>(std::clamp(returned.result(), INT16_MIN, INT16_MAX));
-  if (const Wait* wait = timeline_.wait_of(call)) {
-    end_wait(call, *wait, returned);
-  } else if (call.number == XDNA_IOCTL_EXEC_CMD && call.detail && plausible) {
-    const JobId id{*call.detail};
-    timeline_[id].result = call.result;
-    if (call.result != 0) return driver_.note_outcome(time_ns, id);
-    timeline_[id].seq = returned.seq();
-    driver_.accept(id, returned.queue());
-  } else if (call.result == 0 && !call.found) {
-    apply_result(call, returned);
-  }
-}
-
-void TimelineBuilder::end_wait(const Call& call, const Wait& wait, const pb::Return& returned) {
-  if (call.result != 0 || wait.point_count != 1 || wait.only_submitted) return;
-  WaitPoint& point = timeline_.wait_points[wait.first_point];
-  if (!point.job && point.context) point.job = timeline_.find_job(*point.context, point.point);
-  if (!point.job) return;
-  driver_.note_finished(*point.job);
-  Job& job = timeline_[*point.job];
-  // Another thread may have reused the packet, so NEW counts only for a job that the driver never ended.
-  const auto state = static_cast<ErtState>(returned.state() & 15);
-  if (job.state == ErtState::Unknown && job.seq == point.point && (state != ErtState::New || job.end_implied)) {
-    job.state = state;
-    job.timed_out |= state == ErtState::Timeout;
-    driver_.note_outcome(call.end_ns, *point.job);
-  }
-}
-
-void TimelineBuilder::apply_result(Call& call, const pb::Return& returned) {
-  Client& client = timeline_[call.client];
-  Handles& handles = handles_[client.id];
-  switch (call.number) {
-    case XDNA_IOCTL_CREATE_HWCTX: {
-      handles.contexts.erase(returned.handle());
-      const ContextId id = context_of(handles, returned.handle());
-      timeline_[id].syncobj = returned.syncobj();
-      timeline_[id].tiles = returned.tiles();
-      timeline_[id].created_ns = call.end_ns;
-      handles.syncobjs[returned.syncobj()] = id;
-      call.detail = static_cast<uint32_t>(id);
-      break;
-    }
-    case XDNA_IOCTL_DESTROY_HWCTX:
-      if (const auto context = handles.contexts.extract(call.handle)) {
-        timeline_[context.mapped()].destroyed_ns = call.end_ns;
-        driver_.forget_context(context.mapped());
-      }
-      break;
-    case XDNA_IOCTL_CREATE_BO:
-      handles.buffers[returned.handle()] = client.buffers.size();
-      call.detail = next_id<uint32_t>(client.buffers);
-      client.buffers.push_back(
-          {returned.handle(), returned.buffer().type(), returned.buffer().bytes(), 0, 0, call.begin_ns, 0});
-      client.largest_buffer = std::max(client.largest_buffer, returned.buffer().bytes());
-      describe_buffer(handles, returned.handle(), returned.buffer());
-      break;
-    case XDNA_IOCTL_GET_BO_INFO: call.detail = describe_buffer(handles, returned.handle(), returned.buffer()); break;
-    case XDNA_IOCTL_GEM_CLOSE:
-      if (const auto buffer = handles.buffers.extract(call.handle))
-        client.buffers[buffer.mapped()].closed_ns = call.end_ns;
-      break;
-    case XDNA_IOCTL_SYNCOBJ_CREATE:
-      handles.syncobjs.erase(returned.handle());
-      handles.private_syncobjs.insert(returned.handle());
-      break;
-    case XDNA_IOCTL_SYNCOBJ_DESTROY: handles.syncobjs.erase(call.handle); [[fallthrough]];
-    case XDNA_IOCTL_SYNCOBJ_EXPORT: handles.private_syncobjs.erase(call.handle); break;
-    // We do not follow which syncobjs these give a fence to.
-    case XDNA_IOCTL_SYNCOBJ_IMPORT:
-    case XDNA_IOCTL_SYNCOBJ_TRANSFER: handles.private_syncobjs.clear(); break;
-    default: break;
-  }
-}
-
-std::optional<uint32_t> TimelineBuilder::describe_buffer(Handles& handles, uint32_t handle,
-                                                         const pb::Buffer& described) {
-  const auto found = handles.buffers.find(handle);
-  if (found == handles.buffers.end()) return std::nullopt;
-  Client& client = timeline_[handles.client];
-  Buffer& buffer = client.buffers[found->second];
-  bool news = false;
-  if (is_address(described.map_offset())) {
-    const auto [entry, added] = handles.map_offsets.try_emplace(described.map_offset(), found->second);
-    news = added || std::exchange(entry->second, found->second) != found->second;
-  }
-  const auto learn = [&](uint64_t& field, uint64_t address) {
-    if (field != 0 || !is_address(address)) return;
-    if (buffer.type != XDNA_BO_HEAP && address != buffer.address && address != buffer.device_address) {
-      client.by_address.emplace(address, found->second);
-    }
-    field = address;
-    news = true;
-  };
-  learn(buffer.address, described.address());
-  learn(buffer.device_address, described.device_address());
-  return news ? std::optional(low_word(found->second)) : std::nullopt;
-}
-
 void TimelineBuilder::add_contents(uint64_t time_ns, const pb::Contents& contents) {
   Handles& handles = handles_of(contents.client(), 0, time_ns);
   if (const auto found = handles.buffers.find(contents.handle()); found != handles.buffers.end()) {
@@ -402,7 +197,6 @@ void TimelineBuilder::answer_query(uint64_t time_ns, const pb::QueryAnswered& an
   if (timeline_.queries.empty()) return;
   Query& query = timeline_.queries.back();
   query.end_ns = time_ns;
-  query.result = answer.result();
   query.array_status = spread_columns(answer.array_status(), answer.array_columns());
   if (answer.has_array_context()) query.array_context = queried_context(answer.array_context());
   for (const pb::ContextState& state : answer.contexts()) {

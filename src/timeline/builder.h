@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "capture/writer.h"
+#include "capture/events.h"
 #include "timeline/device_events.h"
 #include "timeline/driver_events.h"
 
@@ -24,6 +24,11 @@ class TimelineBuilder : public EventSink {
     /// Syncobjs that it made itself and has kept to itself.
     std::set<uint32_t> private_syncobjs;
   };
+
+  template <typename Id, typename List>
+  static Id next_id(const List& list) {
+    return static_cast<Id>(list.size());
+  }
 
   Handles& handles_of(uint32_t client, uint32_t pid, uint64_t time_ns);
   ContextId context_of(Handles& handles, uint32_t handle);

@@ -116,7 +116,6 @@ void DriverEvents::end_job(uint64_t time_ns, Worker& worker, JobKey key, ErtStat
   if (worker.timeout && !timeline_.timeouts[*worker.timeout].reset) {
     // The handler ends the job that timed out, and then aborts those behind it.
     timeline_.timeouts[*worker.timeout].reset = job.timed_out = true;
-    timeline_.timeouts[*worker.timeout].job = id;
   }
   if (!id) return;
   timeline_[*id].end_implied = false;
@@ -129,7 +128,7 @@ void DriverEvents::add(uint64_t time_ns, uint32_t tid, const pb::Marker& marker)
   Worker& worker = workers_[tid];
   // A new context can have the name and address of one whose client has gone.
   if (const auto old = find(key); old && marker.stage() <= pb::Marker::SENT && timeline_[*old].ended_ns != 0 &&
-                                  timeline_[timeline_[timeline_[*old].context].client].closed_ns != 0) {
+                                  timeline_.client_of(timeline_[*old]).closed_ns != 0) {
     contexts_.erase(key.first);
   }
   worker.running.reset();
@@ -142,7 +141,7 @@ void DriverEvents::add(uint64_t time_ns, uint32_t tid, const pb::Marker& marker)
     case pb::Marker::ENDED: end_job(time_ns, worker, key, static_cast<ErtState>(marker.state() & 15)); break;
     case pb::Marker::TIMED_OUT:
       progress(key).timed_out = true;
-      if (!worker.timeout) timeline_.timeouts.push_back({time_ns, time_ns, true, find(key), tid});
+      if (!worker.timeout) timeline_.timeouts.push_back({time_ns, time_ns, true, tid});
       break;
     default: break;
   }
@@ -192,7 +191,7 @@ void DriverEvents::add(uint64_t time_ns, uint32_t tid, const pb::Timeout& event)
   Worker& worker = workers_[tid];
   if (!event.returned()) {
     worker.timeout = timeline_.timeouts.size();
-    timeline_.timeouts.push_back({time_ns, 0, false, std::nullopt, tid});
+    timeline_.timeouts.push_back({time_ns, 0, false, tid});
   } else if (const auto index = std::exchange(worker.timeout, std::nullopt)) {
     timeline_.timeouts[*index].end_ns = time_ns;
     timeline_.timeouts[*index].reset = event.reset();

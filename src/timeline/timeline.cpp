@@ -78,6 +78,12 @@ bool has_failed(const Job& job) {
   return !job.timed_out && (job.status != 0 || (job.state != ErtState::Unknown && job.state != ErtState::Completed));
 }
 
+std::string state_of(const Job& job) {
+  if (job.result != 0) return "refused";
+  if (job.timed_out) return name_of(ErtState::Timeout);
+  return job.ended_ns == 0 && !job.end_implied ? "unfinished" : name_of(job.state);
+}
+
 std::string ioctl_name(uint32_t number) {
   switch (number) {
     case XDNA_IOCTL_GEM_CLOSE: return "GEM_CLOSE";

@@ -55,7 +55,7 @@ struct Client {
 
 struct Context {
   ClientId client{};
-  uint32_t handle = 0, syncobj = 0, tiles = 0;
+  uint32_t handle = 0, tiles = 0;
   uint64_t created_ns = 0, destroyed_ns = 0;
   std::vector<BlobId> pdis;  // by compute unit
   std::vector<Hash> pdi_hashes;
@@ -185,7 +185,6 @@ struct Stack {
 struct Timeout {
   uint64_t begin_ns = 0, end_ns = 0;
   bool reset = false;
-  std::optional<JobId> job;
   uint32_t tid = 0;
 };
 
@@ -203,7 +202,6 @@ struct Query {
     uint64_t submissions = 0, completions = 0;
   };
   uint64_t begin_ns = 0, end_ns = 0;
-  int32_t result = 0;
   std::vector<Counters> counters;
   /// For all columns, those not in use being zero; empty if it was not asked for or not given.
   Bytes array_status;
@@ -284,6 +282,8 @@ struct Timeline {
   const Context& operator[](ContextId id) const { return contexts[static_cast<size_t>(id)]; }
   const Job& operator[](JobId id) const { return jobs[static_cast<size_t>(id)]; }
 
+  [[nodiscard]] const Client& client_of(const Job& job) const { return (*this)[(*this)[job.context].client]; }
+
   void add_gap(Gap gap);
 
   [[nodiscard]] Result<Bytes> blob(BlobId id) const;
@@ -305,6 +305,9 @@ constexpr uint32_t number_of(JobId id) { return static_cast<uint32_t>(id) + 1; }
 
 /// Whether a job that did not time out ended in failure, or was refused.
 bool has_failed(const Job& job);
+
+/// "refused", "unfinished", or the state that it ended in.
+std::string state_of(const Job& job);
 
 /// "EXEC_CMD".
 std::string ioctl_name(uint32_t number);

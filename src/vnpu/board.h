@@ -44,9 +44,9 @@ class Board {
   void respond(const Request& request, ByteView body, Delivery delivery = Delivery::Whole);
   /// Leaves an address that could not be translated where the guest's relay finds it.
   void report_fault(uint64_t address, bool write);
-  /// Has the power controller ignore requests to power on.
   /// Takes effect when the firmware next starts.
   void speak_unknown_protocol(bool unknown) { unknown_protocol_ = unknown; }
+  /// Has the power controller ignore requests to power on.
   void stall_power_on(bool stalls) { power_on_stalls_ = stalls; }
   /// Empties a channel's rings, and returns their addresses as the answer to "create context" gives them.
   Bytes open_channel(uint32_t channel);

@@ -37,8 +37,10 @@ Result<> Faults::arm(std::string_view spec) {
   const uint64_t submission = number_after('@', 1).value_or(0);
   const auto delay_ms = number_after(':', InjectedFault{}.delay_ms);
   if (name == kNames.end() || submission == 0 || !delay_ms) {
-    return fail("'{}' is not a fault. Use NAME[@SUBMISSION][:MILLISECONDS], where NAME is {}", printable(spec),
-                list_text(kNames, "or"));
+    return fail(
+        "'{}' is not a fault. Use NAME[@SUBMISSION][:MILLISECONDS], where NAME is {}; or exact-op-index or "
+        "unknown-protocol",
+        printable(spec), list_text(kNames, "or"));
   }
   armed_[submissions_ + submission] = {static_cast<FaultKind>(name - kNames.begin()), low_word(*delay_ms)};
   return {};

@@ -1,5 +1,7 @@
 #include "vnpu/firmware.h"
 
+#include <unistd.h>
+
 #include "formats/array_status.h"
 #include "formats/mailbox.h"
 
@@ -180,6 +182,8 @@ void Firmware::execute(Context& context, const Board::Request& request, std::opt
   const uint32_t status = execution.end == End::Completed ? kSuccess : kBadInstruction;
   const bool chained = request.opcode != kExecuteCu && request.opcode != kExecuteDpu;
   Board::Delivery delivery = fault == FaultKind::LostInterrupt ? Board::Delivery::NoInterrupt : Board::Delivery::Whole;
+  // The driver's worker, while it still runs for the last interrupt, would find the response by itself.
+  if (fault == FaultKind::LostInterrupt) usleep(200'000);
   if (fault == FaultKind::BadResponse) delivery = Board::Delivery::Malformed;
   board_.respond(request, chained ? pack_words({status, execution.command, status}) : pack_words({status}), delivery);
 }

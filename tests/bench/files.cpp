@@ -7,6 +7,7 @@
 #include "base/temp_folder.h"
 #include "base/text.h"
 #include "bench/figures.h"
+#include "capture/writer.h"
 #include "support/hostile_files.h"
 #include "support/script.h"
 

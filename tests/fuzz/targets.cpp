@@ -9,6 +9,7 @@
 #include "bundle/strip.h"
 #include "capture/container.h"
 #include "daemon/excerpt.h"
+#include "daemon/trim.h"
 #include "diagnose/check.h"
 #include "diagnose/diagnose.h"
 #include "flm/model_config.h"

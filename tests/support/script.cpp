@@ -3,6 +3,7 @@
 #include <google/protobuf/text_format.h>
 
 #include "base/file.h"
+#include "capture/writer.h"
 #include "diagnose/diagnose.h"
 #include "formats/mailbox.h"
 #include "support/harness.h"

@@ -10,6 +10,12 @@ extern "C" {
 #include "preload/platform.h"
 }
 
+/// GCC's ThreadSanitizer does not know this call, and would take the lock for one that is never held.
+extern "C" int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t /*clock*/,
+                                       const timespec* /*deadline*/) noexcept {
+  return pthread_mutex_lock(mutex);
+}
+
 int main() {
   using namespace xdna;
   constexpr uint32_t kWriters = 4, kRecords = 20'000, kRecordBytes = 1000;

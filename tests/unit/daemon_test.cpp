@@ -6,6 +6,7 @@
 #include "daemon/capture_store.h"
 #include "daemon/excerpt.h"
 #include "daemon/metrics.h"
+#include "daemon/trim.h"
 #include "diagnose/diagnose.h"
 #include "support/harness.h"
 #include "support/script.h"

@@ -149,8 +149,8 @@ TEST_CASE("each kind of packet gives its stream") {
   }
 
   const ErtPacket chain = must(parse_ert_packet(pack_words({header(19, 10), 2, 0, 1, 0, 0, 0, 11, 0, 12, 0})));
-  CHECK(chain.handles == std::vector<uint64_t>{11, 12});
-  CHECK(chain.error_index == 1);
+  CHECK(chain.opcode == ErtOpcode::Chain);
+  CHECK(chain.stream_address == 0);
   CHECK_CONTAINS(error_of(parse_ert_packet(pack_words({header(2, 1), 1}))), "opcode 2");
 }
 

@@ -4,6 +4,7 @@
 #include "diagnose/check.h"
 #include "kernels/workloads.h"
 #include "plan/on_model.h"
+#include "support/designs.h"
 #include "support/harness.h"
 
 namespace xdna::test {
@@ -137,6 +138,18 @@ TEST_CASE("a sweep gives a row a shape, and a config.json gives the shape") {
   CHECK_CONTAINS(shell("xdna-trace workload decode --offline --layers 3 --config " + config).output,
                  "decode 16q/16kv, head size 128, hidden 2048, intermediate 6144, vocabulary 128256, 3 layers, on the "
                  "array model: passed");
+}
+
+TEST_CASE("ops that a stream's header does not count keep it from being proven safe") {
+  Bytes stream = echo(kBlock, kBlock).finish();
+  const Bytes design = loopback().pdi();
+  const auto check = [&] {
+    return check_stream(must(parse_txn(stream)), must(parse_pdi(design)), {{kBlock, kBlock}, true});
+  };
+  CHECK(check().confidence == Confidence::Proven);
+  store<uint32_t>(stream, 8, 0);
+  CHECK(check().confidence == Confidence::Likely);
+  CHECK_CONTAINS(check().missing.at(0), "follow the last op that the header counts");
 }
 
 }  // namespace xdna::test

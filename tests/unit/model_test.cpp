@@ -41,7 +41,9 @@ flm::XclbinSet set_of(const std::string& name, uint32_t intermediate) {
 
 Report check_config(const std::string& changes) {
   const auto config = must(flm::parse_model_config(fmt::format(R"({{"model_type": "llama", {}{}}})", kShape, changes)));
-  return check_model(config, "own", {set_of("own", 14336), set_of("smaller", 12288)});
+  flm::XclbinSet damaged = set_of("damaged", 12288);
+  damaged.problems = {"attn.xclbin is cut short"};
+  return check_model(config, "own", {set_of("own", 14336), set_of("smaller", 12288), damaged});
 }
 
 }  // namespace

@@ -174,4 +174,15 @@ TEST_CASE("a stranger's descriptors reach only the replay's own buffers") {
   CHECK_CONTAINS(error_of(confined(echo(kBlock, kBlock), design)), "in a design");
 }
 
+TEST_CASE("of a wait on several points, the one that nothing will signal is replayed") {
+  Script script = with_context();
+  script.submit(1, {good()}, {kBlock, kBlock});
+  script.complete(1);
+  script.add(Script::kThread,
+             "call { client: 1 pid: 100 number: 0xCA wait { syncobjs: [1, 1] points: [0, 7] flags: 3 } }");
+  script.pass(2);
+  const Timeline timeline = script.timeline();
+  CHECK(must(plan_from_capture(timeline, diagnose(timeline), {})).plan.steps(1).wait().point() == 7);
+}
+
 }  // namespace xdna::test

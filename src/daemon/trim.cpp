@@ -1,0 +1,121 @@
+#include "daemon/trim.h"
+
+#include "daemon/belonging.h"
+#include "formats/ioctl.h"
+#include "timeline/stalls.h"
+
+namespace xdna {
+namespace {
+
+class Trimmer {
+ public:
+  Trimmer(const Timeline& timeline, uint64_t cut_ns, bool drop_stalled)
+      : timeline_(timeline), cut_ns_(cut_ns), drop_stalled_(drop_stalled) {
+    for (const Client& client : timeline.clients) {
+      if (!alive(client.closed_ns)) continue;
+      oldest_client_ns_ = std::min(oldest_client_ns_, client.opened_ns);
+      clients_.insert(client.id);
+      for (const Buffer& buffer : client.buffers) {
+        if (alive(buffer.closed_ns)) mappings_[{client.id, buffer.address}] = buffer.created_ns;
+      }
+    }
+    for (const Context& context : timeline.contexts) {
+      for (const JobId id : context.jobs) {
+        if (timeline[id].submitted_ns < cut_ns && keeps(timeline[id]))
+          jobs_.insert({timeline[context.client].id, context.handle, timeline[id].seq.value_or(0)});
+      }
+    }
+  }
+
+  [[nodiscard]] bool keeps(const Call& call) const {
+    const Client& client = timeline_[call.client];
+    if (call.begin_ns >= cut_ns_) return true;
+    if (!alive(client.closed_ns)) return false;
+    if (call.number == XDNA_IOCTL_EXEC_CMD && call.detail && timeline_.jobs[*call.detail].seq)
+      return keeps(timeline_.jobs[*call.detail]);
+    if (alive(call.end_ns)) return !(call.end_ns == 0 && stale(call.begin_ns));
+    if (!call.detail) return false;
+    if (call.number == XDNA_IOCTL_CREATE_HWCTX || call.number == XDNA_IOCTL_CONFIG_HWCTX)
+      return alive(timeline_.contexts[*call.detail].destroyed_ns);
+    return (call.number == XDNA_IOCTL_CREATE_BO || call.number == XDNA_IOCTL_GET_BO_INFO) &&
+           alive(client.buffers[*call.detail].closed_ns);
+  }
+
+  /// For an event from before the cut that belongs to no call or job.
+  bool keeps(uint64_t time_ns, const pb::Event& event) {
+    if (event.has_client_opened()) return clients_.contains(event.client_opened().client());
+    if (event.has_late_stream())
+      return jobs_.contains({event.late_stream().client(), event.late_stream().context(), event.late_stream().seq()});
+    if (event.has_mapped()) {
+      const auto found = mappings_.find({event.mapped().client(), event.mapped().address()});
+      if (found == mappings_.end() || time_ns < found->second) return false;
+      mappings_.erase(found);
+      return true;
+    }
+    // One loss stands for all: with no tick before it, it reaches back to the start.
+    if (event.lost().events() != 0 && time_ns > oldest_client_ns_) last_loss_ = {time_ns, event};
+    return false;
+  }
+
+  /// What takes the place of the events that were dropped.
+  void summarise(History& out) const {
+    if (last_loss_) out.add(last_loss_->first, last_loss_->second);
+    pb::Event event;
+    for (const Context& context : timeline_.contexts) {
+      uint64_t count = context.earlier_jobs;
+      for (const JobId id : context.jobs) {
+        if (!keeps(timeline_[id])) count = timeline_[id].seq.value_or(0) + 1;
+      }
+      if (count == 0 || !alive(gone_ns(timeline_, context))) continue;
+      event.mutable_earlier_jobs()->set_client(timeline_[context.client].id);
+      event.mutable_earlier_jobs()->set_context(context.handle);
+      event.mutable_earlier_jobs()->set_count(count);
+      out.add(cut_ns_, event);
+    }
+    event.set_trimmed(true);
+    out.add(cut_ns_, event);
+  }
+
+ private:
+  [[nodiscard]] bool alive(uint64_t end_ns) const { return end_ns == 0 || end_ns >= cut_ns_; }
+  [[nodiscard]] bool stale(uint64_t begin_ns) const {
+    return drop_stalled_ && begin_ns + timeline_.recording.stall_ns < cut_ns_;
+  }
+  [[nodiscard]] bool keeps(const Job& job) const {
+    if (job.submitted_ns >= cut_ns_) return true;
+    return !job.end_implied && alive(job.ended_ns) && alive(gone_ns(timeline_, timeline_[job.context])) &&
+           !(job.ended_ns == 0 && stale(job.submitted_ns));
+  }
+
+  const Timeline& timeline_;
+  uint64_t cut_ns_;
+  bool drop_stalled_;
+  uint64_t oldest_client_ns_ = UINT64_MAX;
+  std::set<uint32_t> clients_;
+  std::map<std::pair<uint32_t, uint64_t>, uint64_t> mappings_;  // when the live buffer at each address was made
+  std::set<std::tuple<uint32_t, uint32_t, uint64_t>> jobs_;
+  std::optional<std::pair<uint64_t, pb::Event>> last_loss_;
+};
+
+}  // namespace
+
+History trim(const History& history, const Timeline& timeline, uint64_t cut_ns, bool drop_stalled) {
+  cut_ns = std::max(cut_ns, timeline.recording.trimmed_ns);
+  Trimmer trimmer(timeline, cut_ns, drop_stalled);
+  const Belonging belonging(history, timeline, [&](const Call& call) { return trimmer.keeps(call); });
+  History out;
+  bool summarised = false;
+  size_t index = 0;
+  history.each([&](uint64_t time_ns, const pb::Event& event) {
+    const std::optional<bool> belongs = belonging[index++];
+    if (event.has_trimmed() || event.has_earlier_jobs()) return;
+    // The recorder's own events can be stamped ahead of the probes', so the window opens at a tick.
+    if (time_ns >= cut_ns && (event.has_tick() || event.has_lost()) && !std::exchange(summarised, true))
+      trimmer.summarise(out);
+    if (time_ns >= cut_ns || (belongs ? *belongs : trimmer.keeps(time_ns, event))) out.add(time_ns, event);
+  });
+  if (!summarised) trimmer.summarise(out);
+  return out;
+}
+
+}  // namespace xdna
