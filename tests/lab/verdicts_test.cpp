@@ -97,7 +97,7 @@ TEST_CASE("a timeout that the driver does not log is recorded", "[minute]") {
   const Timeline timeline = run.timeline();
   CHECK(timeline.log.empty());
   CHECK(timeline.jobs.at(0).state == ErtState::Timeout);
-  CHECK(timeline.timeouts.at(0).job == JobId{0});
+  CHECK(timeline.jobs.at(0).timed_out);
 }
 
 TEST_CASE("a device that runs no stream still shows the mismatch", "[other-device]") {
