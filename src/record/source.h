@@ -22,7 +22,7 @@ struct SourceOptions {
 };
 
 /// In the order of rec_streams.
-constexpr std::array kStreamModes{"sample", "all", "none"};
+inline constexpr std::array kStreamModes{"sample", "all", "none"};
 
 using OnRecord = std::function<void(ByteView)>;
 

@@ -1,4 +1,4 @@
-// Public reports that the matrix has no scenario for. docs/testing.md lists them all.
+// Public reports that the matrix has no scenario for. docs/testing.md lists them all, with their sources.
 #include "lab/lab.h"
 
 namespace xdna::test {

@@ -80,7 +80,7 @@ TEST_CASE("a lost interrupt is never a mismatch or a firmware hang", "[verdicts]
   CHECK(run.process().output().find(R"("verdict":"firmware-hang")") == std::string::npos);
 }
 
-TEST_CASE("10,500 submissions in one context are all recorded", "[verdicts]") {
+TEST_CASE("10,500 submissions in one context are all recorded", "[many]") {
   Recorded run("xdna-trace workload attention --heads 1 --kv-heads 1 --head-dim 64 --repeat 10500");
   const auto report = run.finish();
   CHECK(report["verdict"] == "no-hang");
@@ -98,6 +98,7 @@ TEST_CASE("a timeout that the driver does not log is recorded", "[minute]") {
   CHECK(timeline.log.empty());
   CHECK(timeline.jobs.at(0).state == ErtState::Timeout);
   CHECK(timeline.jobs.at(0).timed_out);
+  CHECK(timeline.timeouts.at(0).reset);
 }
 
 TEST_CASE("a device that runs no stream still shows the mismatch", "[other-device]") {
