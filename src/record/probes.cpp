@@ -65,8 +65,11 @@ Result<> Probes::load(const SourceOptions& options, bool trampolines) {
   std::random_device random;
   settings.queue_salt = uint64_t{random()} << 32 | random() | 1;
   const auto& all = skeleton_->progs;
-  for (bpf_program* program : {all.fentry_ioctl, all.fentry_ioctl_twin, all.fexit_ioctl, all.fexit_ioctl_twin})
+  for (bpf_program* program : {all.fentry_ioctl, all.fentry_ioctl_twin, all.fexit_ioctl, all.fexit_ioctl_twin}) {
     bpf_program__set_autoload(program, trampolines);
+    // Left to search, as it is if this fails, libbpf reads the kernel's types again for every loaded module.
+    if (trampolines) bpf_program__set_attach_target(program, 0, "drm:drm_ioctl");
+  }
   for (bpf_program* program : {all.kprobe_ioctl, all.kretprobe_ioctl}) bpf_program__set_autoload(program, !trampolines);
   if (const int error = probes_bpf__load(skeleton_.get()); error != 0) return explain_failure(kLoading, -error);
 

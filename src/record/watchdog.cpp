@@ -28,7 +28,7 @@ Watchdog::Situation Watchdog::observe() const {
       std::ranges::count_if(timeline.timeouts, [](const Timeout& t) { return t.reset && t.end_ns != 0; });
   const auto answers = std::ranges::count_if(timeline.queries, [](const Query& query) { return query.end_ns != 0; });
   return {stalled_jobs(timeline),
-          stalled_calls(timeline),
+          stalled_calls(timeline, kManagementPatienceNs),
           static_cast<size_t>(resets),
           unanswered_requests(timeline).size(),
           timeline.health.size() + timeline.late_streams.size() + timeline.stacks.size() + static_cast<size_t>(answers),

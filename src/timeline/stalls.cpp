@@ -93,7 +93,7 @@ bool is_hung(const Timeline& timeline, const Job& job) {
   return running_ns(timeline, job) >= timeline.recording.stall_ns;
 }
 
-std::vector<size_t> stalled_calls(const Timeline& timeline) {
+std::vector<size_t> stalled_calls(const Timeline& timeline, uint64_t work_ns) {
   std::vector<size_t> stalled;
   const bool device_busy = has_unfinished_jobs(timeline);
   for (const auto& [tid, index] : timeline.open_calls) {
@@ -107,7 +107,7 @@ std::vector<size_t> stalled_calls(const Timeline& timeline) {
                   elapsed(timeline[*job].ended_ns, timeline.recording.end_ns) < timeline.recording.stall_ns)) {
         continue;
       }
-    } else if (device_busy) {
+    } else if (device_busy || (wait == nullptr && duration_ns(timeline, call) < work_ns)) {
       continue;
     }
     stalled.push_back(index);

@@ -34,7 +34,8 @@ bool end_may_be_lost(const Timeline& timeline, const Job& job);
 bool is_hung(const Timeline& timeline, const Job& job);
 
 /// The traced program's ioctls that have blocked past the threshold with no unfinished job to explain it.
-std::vector<size_t> stalled_calls(const Timeline& timeline);
+/// One that is not a wait, such as pinning gigabytes or waking the device, must also have lasted `work_ns`.
+std::vector<size_t> stalled_calls(const Timeline& timeline, uint64_t work_ns = 0);
 
 /// Management requests that the firmware left unanswered for as long as the driver waits.
 std::vector<const Message*> unanswered_requests(const Timeline& timeline);

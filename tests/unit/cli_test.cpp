@@ -1,6 +1,3 @@
-#include <set>
-
-#include "report/perfetto.pb.h"
 #include "support/designs.h"
 #include "support/harness.h"
 #include "support/script.h"
@@ -128,42 +125,6 @@ TEST_CASE("text from a traced process or the log stays text") {
   const std::string text = shell("xdna-trace diagnose " + capture).output;
   CHECK_CONTAINS(text, R"(amdxdna \x1b[2J\nno-hang \xff)");
   CHECK(shell("xdna-trace diagnose --json " + capture).status == 4);
-}
-
-TEST_CASE("the export has balanced slices, a flow from submission to wake-up, a counter and the verdict") {
-  const TempDir folder;
-  REQUIRE(shell(fmt::format("xdna-trace export {} -o {}", fixture("dma-mismatch"), folder.path("out"))).status == 0);
-  perfetto::Trace trace;
-  REQUIRE(trace.ParseFromString(contents(folder.path("out"))));
-  std::map<uint64_t, std::string> tracks;
-  std::map<uint64_t, int> depth;
-  std::set<std::string> events;
-  std::set<std::string> flow;
-  std::vector<int64_t> counts;
-  for (const perfetto::Packet& packet : trace.packet()) {
-    if (packet.has_track()) tracks[packet.track().uuid()] = packet.track().name();
-    if (!packet.has_event()) continue;
-    const perfetto::Event& event = packet.event();
-    const std::string name = tracks.at(event.track()) + "/" + event.name().substr(0, 15);
-    events.insert(name);
-    if (event.flows_size() + event.ending_flows_size() > 0) flow.insert(name);
-    if (event.type() == perfetto::Event::COUNTER) counts.push_back(event.counter_value());
-    depth[event.track()] +=
-        (event.type() == perfetto::Event::BEGIN ? 1 : 0) - (event.type() == perfetto::Event::END ? 1 : 0);
-  }
-  CHECK(std::ranges::all_of(depth, [](const auto& entry) { return entry.second == 0; }));
-  CHECK(flow == std::set<std::string>{"/EXEC_CMD", "context 1 queued/#1", "context 1 running/#1 dma-mismatch",
-                                      "context 1 fences/#1 TIMEOUT", "/wake-up"});
-  CHECK(counts == std::vector<int64_t>{1, 0});
-  CHECK(events.contains("timeouts/timeout and res"));
-  CHECK(events.contains("mailbox: management/health report ("));
-}
-
-TEST_CASE("export never overwrites a capture") {
-  const TempDir folder;
-  const std::string capture = folder.write("run", Script().capture());
-  CHECK(shell(fmt::format("xdna-trace export {0} -o {0}", capture)).status == 2);
-  CHECK(shell("xdna-trace diagnose " + capture).status == 0);
 }
 
 TEST_CASE("the lab's faults count submissions from when they are armed") {

@@ -1,8 +1,10 @@
 // The rules for trouble that no stream causes: faults, power, slow and failed jobs, and the host's side of the mailbox.
 #include "diagnose/diagnose.h"
+#include "formats/ioctl.h"
 #include "formats/mailbox.h"
 #include "support/harness.h"
 #include "support/script.h"
+#include "timeline/stalls.h"
 
 namespace xdna::test {
 namespace {
@@ -171,6 +173,21 @@ TEST_CASE("unsignalled-fence: a response that is never collected") {
     CHECK(report.verdict == (served == 1 ? Verdict::UnsignalledFence : Verdict::Undetermined));
     CHECK(has_finding(report, "uncollected-response") == (served == 1));
   }
+}
+
+TEST_CASE("a slow ioctl that is not a wait raises no alarm at first, and counts if the capture ends in it") {
+  Script script = with_context();
+  script.add(Script::kThread, fmt::format("call {{ client: 1 pid: 100 number: {} }}", int{XDNA_IOCTL_CREATE_BO}));
+  script.pass(2);
+  CHECK(stalled_calls(script.timeline(), kManagementPatienceNs).empty());
+  CHECK(script.diagnose().findings.at(0).kind == "stuck-call");
+  script.pass(3);
+  CHECK(stalled_calls(script.timeline(), kManagementPatienceNs).size() == 1);
+
+  Script waiting = with_context();
+  waiting.begin_wait(1, 5);
+  waiting.pass(2);
+  CHECK(stalled_calls(waiting.timeline(), kManagementPatienceNs).size() == 1);
 }
 
 TEST_CASE("a timeout handler that blocks behind a waiter is undetermined, with both stacks (R18)") {

@@ -1,4 +1,4 @@
-// Lockdown lasts until the guest ends, so this file's name sorts last.
+// Lockdown lasts until the guest ends, so this has a boot of its own.
 #include "lab/lab.h"
 
 namespace xdna::test {
