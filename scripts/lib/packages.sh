@@ -5,7 +5,7 @@ suite=trixie
 
 mapfile -t stable_packages <"$checkout/scripts/lib/build-packages.txt"
 stable_packages+=(
-  ninja-build clang-format clang-tidy shellcheck libcatch2-dev uuid-dev
+  ninja-build clang-format clang-tidy-22 shellcheck libcatch2-dev uuid-dev
   busybox-static mount kmod cpio xz-utils zstd e2fsprogs sudo procps bsdutils python3 xilinx-bootgen systemd
   dpkg-dev file git chromium-headless-shell libclang-rt-dev trace-cmd strace
 )

@@ -7,7 +7,7 @@
 
 #include "base/result.h"
 
-namespace CLI {  // NOLINT(readability-identifier-naming)
+namespace CLI {
 class App;
 }
 

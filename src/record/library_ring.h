@@ -6,7 +6,7 @@
 #include "base/result.h"
 #include "record/source.h"
 
-struct shared_ring;  // NOLINT(readability-identifier-naming)
+struct shared_ring;
 
 namespace xdna {
 

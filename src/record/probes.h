@@ -6,10 +6,10 @@
 #include "base/result.h"
 #include "record/source.h"
 
-struct probes_bpf;   // NOLINT(readability-identifier-naming)
-struct bpf_program;  // NOLINT(readability-identifier-naming)
-struct bpf_link;     // NOLINT(readability-identifier-naming)
-struct ring_buffer;  // NOLINT(readability-identifier-naming)
+struct probes_bpf;
+struct bpf_program;
+struct bpf_link;
+struct ring_buffer;
 
 namespace xdna {
 

@@ -9,7 +9,7 @@
 namespace xdna {
 namespace {
 
-constexpr size_t kMaxThreads = 32;
+constexpr size_t kMaxThreadsAtOnce = 32;
 constexpr unsigned kPatienceSeconds = 20;
 
 /// Fills in all but the user stack, and gives what that can be unwound from.
@@ -59,7 +59,8 @@ Bytes unwind_all(const std::vector<Bytes>& answers, const std::map<uint32_t, uin
 }  // namespace
 
 void StackTaker::take(uint32_t tid, uint32_t client) {
-  if (tid != 0 && asked_.size() < kMaxThreads && asked_.emplace(tid, client).second) recorder_.link().ask({tid, {}});
+  if (tid != 0 && asked_.size() < kMaxThreadsAtOnce && asked_.emplace(tid, client).second)
+    recorder_.link().ask({tid, {}});
 }
 
 void StackTaker::check() {

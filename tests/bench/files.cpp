@@ -38,7 +38,7 @@ Result<> write_long_capture(const std::string& path, uint64_t count) {
   std::swap(list[first + 6], list[first + 7]);
 
   CaptureWriter writer(TRY(open_output(path)), script.header());
-  std::mt19937 random(1);  // NOLINT(cert-msc*)
+  std::mt19937 random(1);
   uint64_t time_ns = script.now_ns();
   for (size_t i = 0; i < first; ++i) writer.add(time_ns, list[i]);
   for (uint64_t i = 0; i < count; ++i) {

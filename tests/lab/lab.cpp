@@ -46,7 +46,7 @@ Recorded::Recorded(const std::string& command, const std::string& faults, const 
 
 Recorded::~Recorded() {
   process_.reset();
-  // NOLINTNEXTLINE(cert-env33-c): a destructor cannot use the assertions in shell()
+  // NOLINTNEXTLINE(bugprone-command-processor): a destructor cannot use the assertions in shell()
   if (!faults_.empty() && std::system(slow_timeout() ? "lab-fault none" : "lab-fault none && lab-reset") != 0)
     std::abort();
 }

@@ -10,7 +10,7 @@ namespace {
 /// In turn the recorder, its collector, and the recorder that has no root. The workload checks every byte of its
 /// output.
 void kill_at_random_moments(int times) {
-  std::mt19937 random(1);  // NOLINT(cert-msc*)
+  std::mt19937 random(1);
   for (int i = 0; i < times; ++i) {
     CAPTURE(i);
     Recorded run(

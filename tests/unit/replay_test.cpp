@@ -13,7 +13,7 @@
 namespace xdna::test {
 namespace {
 
-Timeline fixture(const std::string& verdict) {
+Timeline recorded(const std::string& verdict) {
   return must(load_timeline(fmt::format("{}/tests/fixtures/v1/7.x/{}.xtrace", SOURCE_DIR, verdict)));
 }
 
@@ -49,7 +49,7 @@ Result<pb::Plan> confined(const TxnWriter& stream, const DesignBuilder& design =
 
 TEST_CASE("offline, each kind of capture replays to its own verdict or says that it does not") {
   for (const char* verdict : {"no-hang", "dma-mismatch", "unsignalled-fence", "firmware-hang"}) {
-    const Report report = must(offline(fixture(verdict)));
+    const Report report = must(offline(recorded(verdict)));
     CAPTURE(verdict, must(report.replay).summary);
     CHECK(must(report.replay).reproduced == (verdict != std::string_view("firmware-hang")));
     CHECK_FALSE(report.hang_observed);
@@ -58,7 +58,7 @@ TEST_CASE("offline, each kind of capture replays to its own verdict or says that
 
 TEST_CASE("our kernel's deadlock shrinks to the one transfer and its wait") {
   const TempDir folder;
-  const Report::Replay result = must(must(offline(fixture("dma-mismatch"), folder.path("small.xtrace"))).replay);
+  const Report::Replay result = must(must(offline(recorded("dma-mismatch"), folder.path("small.xtrace"))).replay);
   CHECK(result.ops == 336);
   CHECK(must(result.minimized).ops == 5);
   const Timeline small = must(load_timeline(folder.path("small.xtrace")));
@@ -120,7 +120,7 @@ TEST_CASE("a capture that cannot be replayed says what is missing") {
   unsampled.pass(2);
   CHECK_CONTAINS(error_of(offline(unsampled.timeline())), "record again with --streams all");
 
-  Timeline stripped = fixture("dma-mismatch");
+  Timeline stripped = recorded("dma-mismatch");
   const Bytes pdi = must(stripped.blob(stripped.contexts.at(0).pdis.at(0)));
   stripped.compressed_blobs.erase(stripped.contexts[0].pdis[0]);
   stripped.contexts[0].pdi_hashes = {hash_of(must(parse_pdi(pdi)).image)};
