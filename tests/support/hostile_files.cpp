@@ -2,6 +2,7 @@
 
 #include "capture/capture.pb.h"
 #include "capture/container.h"
+#include "formats/array_status.h"
 #include "formats/xclbin.h"
 #include "support/designs.h"
 
@@ -39,16 +40,24 @@ Bytes one_huge_event() {
   return framed(compress(chunk.SerializeAsString()));
 }
 
-/// Both shim descriptors lead back to themselves, and the stream waits for one to end.
-Bytes endless_ring() {
+/// Makes each shim descriptor lead back to itself.
+Bytes endless(const TxnWriter& writer) {
   constexpr uint32_t kUseNext = 1U << 26, kNextWord = 28;
-  Bytes stream = echo(kBlock, kBlock).finish();
+  Bytes stream = writer.finish();
   for (const Op& op : parse_txn(stream).value_or(Txn{}).ops) {
     if (op.kind != OpKind::BlockWrite) continue;
     const uint32_t number = (op.address - descriptor_register({0, 0}, 0)) / kDescriptorBytes;
     store<uint32_t>(stream, static_cast<size_t>(op.data.data() - stream.data()) + kNextWord,
                     u32(op.data, kNextWord) | kUseNext | number << 27);
   }
+  return stream;
+}
+
+TxnWriter echo_until_idle() {
+  TxnWriter stream;
+  queue_transfer(stream, transfer(kOut, 0, kBlock));
+  queue_transfer(stream, transfer(kIn, 1, kBlock));
+  stream.poll(status_register(kOut), 1U << kRunning, 0);
   return stream;
 }
 
@@ -73,7 +82,10 @@ std::vector<HostileFile> hostile_files() {
       {"a PDI of 16 GB", with_word(design, 0x15C, kHuge), "inspect input", "cut short"},
       {"an xclbin of 4 billion sections", with_word(write_xclbin(design, 8), 448, kHuge), "inspect input",
        "xdna-trace: input: "},
-      {"an endless ring of descriptors", endless_ring(), "check --xclbin design input", "", design}};
+      {"a wait on an endless ring", endless(echo(kBlock, kBlock)), "check --xclbin design input",
+       "no task left that issues a token", design},
+      {"a poll of an endless ring", endless(echo_until_idle()), "check --xclbin design input",
+       "still moving after the limit of", design}};
 }
 
 }  // namespace xdna::test

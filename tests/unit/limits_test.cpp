@@ -8,6 +8,7 @@ TEST_CASE("a file that asks for too much is refused within 512 MiB") {
   // A sanitizer reserves terabytes of addresses.
   const char* cap = std::string_view(SANITIZERS).empty() ? "ulimit -v 524288;" : "";
   for (const HostileFile& file : hostile_files()) {
+    if (*cap == '\0' && file.name.starts_with("a poll")) continue;  // and takes a minute to reach the step limit
     const TempDir folder;
     std::ignore = folder.write("input", file.contents);
     std::ignore = folder.write("design", file.design);
