@@ -6,7 +6,7 @@
 namespace xdna {
 
 /// The steps that one run may take. FastFlowLM's largest takes under a million.
-constexpr uint64_t kMaxSteps = 20'000'000;
+constexpr uint64_t kMaxSteps = 10'000'000;
 
 /// Moves the DMA channels, without time. A channel moves only when something waits for it, so that
 /// endless rings between cores, which could turn for ever, turn no more than is needed.
