@@ -177,7 +177,7 @@ bool Probes::drain(const OnRecord& on_record, bool then_sleep) {
   return same_driver;
 }
 
-uint64_t Probes::lost() const {
+uint64_t Probes::missed() const {
   // The kernel counts each time that it skips a program; the program's twin makes up for nearly all of those.
   uint64_t skipped = 0;
   for (const int program : programs_) {
@@ -185,8 +185,16 @@ uint64_t Probes::lost() const {
     uint32_t size = sizeof info;
     if (bpf_obj_get_info_by_fd(program, &info, &size) == 0) skipped += info.recursion_misses;
   }
-  const auto& counters = *skeleton_->bss;
-  return counters.lost_events + skipped - std::min<uint64_t>(skipped, counters.rescued_events);
+  return skipped - std::min<uint64_t>(skipped, skeleton_->bss->rescued_events);
+}
+
+uint64_t Probes::lost() const {
+  // A skip is counted before its twin runs, and the thread can be preempted between the two.
+  if (missed() > missed_) {
+    usleep(50'000);
+    missed_ = missed();
+  }
+  return skeleton_->bss->lost_events + missed_;
 }
 
 void Probes::want(const rec_wanted& request) {

@@ -39,12 +39,14 @@ class Probes : public Source {
   Result<> attach_to_driver();
   /// Releases the driver's tracepoints, or attaches to them again. Says which, if either.
   std::optional<rec_driver_change> follow_driver();
+  [[nodiscard]] uint64_t missed() const;
 
   std::unique_ptr<probes_bpf, Deleter> skeleton_;
   std::unique_ptr<ring_buffer, Deleter> ring_;
   /// Each of `driver_links_` holds a reference to the module.
   std::vector<Link> links_, driver_links_;
   Link thread_reader_;
+  mutable uint64_t missed_ = 0;
   std::vector<int> programs_;
   std::vector<std::string> names_;
   const OnRecord* on_record_ = nullptr;

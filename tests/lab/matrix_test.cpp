@@ -121,10 +121,10 @@ TEST_CASE("no scenario gets a wrong verdict", "[matrix]") {
     std::ofstream(results, std::ios::app) << fmt::format("{}{}\t{}\n", key, scenario.truth, verdict);
     fmt::print(stderr, "{}{}: {}\n", key, verdict, report["summary"].get<std::string>());
 
-    // What the driver does not show cannot be decided. Here that is a lost interrupt, and a fatal error where the
+    // What the capture does not show cannot be decided. Here that is a lost interrupt, and a fatal error where the
     // firmware gives no health report; with --probe, a slow job's samples may happen to be alike.
-    const bool may_be_open = preload || scenario.name == "lost-interrupt" || scenario.name == "slow-command" ||
-                             (scenario.name == "fatal-error" && slow_timeout());
+    const bool may_be_open = preload || report["capture"]["lost_events"] != 0 || scenario.name == "lost-interrupt" ||
+                             scenario.name == "slow-command" || (scenario.name == "fatal-error" && slow_timeout());
     INFO(key << report["evidence"]);
     CHECK((verdict == scenario.truth || (may_be_open && verdict == "undetermined")));
   }
