@@ -1,4 +1,4 @@
-# Turns matrix.tsv (profile, mode, round, scenario, truth, verdict) into a Markdown table.
+# Turns the results of scripts/matrix (profile, mode, round, scenario, truth, verdict) into a Markdown table.
 # Fails if a verdict is wrong, or if under 90% of the eBPF runs are decided, lost interrupts aside.
 BEGIN { FS = "\t" }
 {
