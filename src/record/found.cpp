@@ -7,6 +7,7 @@
 
 #include <filesystem>
 
+#include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "formats/ioctl.h"
