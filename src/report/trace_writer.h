@@ -51,7 +51,9 @@ class TraceWriter {
   void flush();
 
   int fd_;
-  perfetto::Trace pending_;
+  /// The packets are reused, and on the heap they would be strewn through the gaps of a large timeline.
+  google::protobuf::Arena arena_;
+  perfetto::Trace& pending_ = *google::protobuf::Arena::CreateMessage<perfetto::Trace>(&arena_);
   uint64_t tracks_ = 0;
   Result<> status_;
 };
