@@ -26,9 +26,9 @@ static __always_inline __u32 read_argument(__u32 command, __u64 address, union a
   return command & 0xFF;
 }
 
-static __always_inline void emit_ioctl(__u16 kind, __u32 client, __u32 number, const union argument* argument,
-                                       __s32 result, __u64 extra) {
-  struct rec_ioctl* record = RESERVE(struct rec_ioctl, kind, 0, client);
+static __always_inline void emit_ioctl(__u16 kind, __u16 flags, __u32 client, __u32 number,
+                                       const union argument* argument, __s32 result, __u64 extra) {
+  struct rec_ioctl* record = RESERVE(struct rec_ioctl, kind, flags, client);
   if (!record) return;
   record->number = number;
   record->result = result;
@@ -39,22 +39,32 @@ static __always_inline void emit_ioctl(__u16 kind, __u32 client, __u32 number, c
 
 static __always_inline __u32 wait_count(__u32 count) { return count < MAX_WAIT_POINTS ? count : MAX_WAIT_POINTS; }
 
+static __always_inline bool read_one_point(const struct xdna_timeline_wait* wait, __s32* syncobj, __u64* point) {
+  return wait->count_handles == 1 && bpf_probe_read_user(syncobj, sizeof(*syncobj), (void*)wait->handles) == 0 &&
+         bpf_probe_read_user(point, sizeof(*point), (void*)wait->points) == 0;
+}
+
 static __always_inline void on_call(struct client* client, __u32 command, __u64 address) {
   if (!client) return;
   union argument argument;
   __builtin_memset(&argument, 0, sizeof(argument));
   const __u32 number = read_argument(command, address, &argument);
+  __u16 flags = 0;
+  __s32 syncobj = 0;
+  __u64 point = 0;
   if (number == XDNA_IOCTL_EXEC_CMD) {
     emit_submission(client, &argument.exec);
   } else if (number == XDNA_IOCTL_CONFIG_HWCTX) {
     emit_design(client, &argument.config);
+  } else if (number == XDNA_IOCTL_SYNCOBJ_TIMELINE_WAIT && read_one_point(&argument.timeline, &syncobj, &point)) {
+    flags = CALL_ONE_POINT;
   } else if (number == XDNA_IOCTL_SYNCOBJ_TIMELINE_WAIT) {
     emit_data(DATA_HANDLES, 0, argument.timeline.handles, 4 * wait_count(argument.timeline.count_handles));
     emit_data(DATA_POINTS, 0, argument.timeline.points, 8 * wait_count(argument.timeline.count_handles));
   } else if (number == XDNA_IOCTL_SYNCOBJ_WAIT) {
     emit_data(DATA_HANDLES, 0, argument.wait.handles, 4 * wait_count(argument.wait.count_handles));
   }
-  emit_ioctl(REC_CALL, client->id, number, &argument, 0, 0);
+  emit_ioctl(REC_CALL, flags, client->id, number, &argument, syncobj, point);
 }
 
 static __always_inline __u64 note_buffer(__u32 client, const struct xdna_create_bo* create) {
@@ -119,7 +129,7 @@ static __always_inline void on_return(struct client* client, __u32 command, __u6
       default: break;
     }
   }
-  emit_ioctl(REC_RETURN, id, number, &argument, result, extra);
+  emit_ioctl(REC_RETURN, 0, id, number, &argument, result, extra);
 }
 
 static __always_inline void on_mmap(const struct client* client, __u64 map_offset, __u64 start, __u64 bytes) {

@@ -9,7 +9,7 @@ enum rec_kind {
   REC_CLIENT = 1,     // rec_client
   REC_CLOSE,          // header only
   REC_DATA,           // rec_data: belongs to the thread's next REC_CALL or REC_RETURN
-  REC_CALL,           // rec_ioctl
+  REC_CALL,           // rec_ioctl; flags are rec_call_flags
   REC_RETURN,         // rec_ioctl
   REC_MAP,            // rec_map
   REC_MARKER,         // rec_marker
@@ -32,6 +32,9 @@ enum rec_kind {
 };
 
 enum rec_data_kind { DATA_PACKET, DATA_STREAM, DATA_PDI, DATA_HANDLES, DATA_POINTS, DATA_LATE_STREAM, DATA_BUFFER };
+// Nearly every wait is for one point. Its syncobj is then in `result` and the point in `extra`, and no data precedes
+// it.
+enum rec_call_flags { CALL_ONE_POINT = 1 };
 enum rec_mailbox_flags { MAILBOX_RESPONSE = 1, MAILBOX_KERNEL_THREAD = 2 };
 enum rec_power_flags { POWER_RESUME = 1, POWER_RETURNED = 2 };
 enum rec_driver_change { DRIVER_WATCHED = 1, DRIVER_UNWATCHED, DRIVER_REMOVED };

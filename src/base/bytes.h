@@ -25,16 +25,20 @@ constexpr ByteView slice(ByteView bytes, uint64_t offset, uint64_t size = ByteVi
   return offset < bytes.size() ? bytes.substr(offset, size) : ByteView{};
 }
 
+template <typename T>
+[[gnu::cold, gnu::noinline]] T load_cut_short(ByteView bytes) {
+  T value{};
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
+  return value;
+}
+
 /// Reads a value; bytes past the end read as zero. Check `holds` first where that matters.
 template <typename T>
   requires std::is_trivially_copyable_v<T>
-T load(ByteView bytes, uint64_t offset = 0) {
+[[gnu::always_inline]] inline T load(ByteView bytes, uint64_t offset = 0) {
+  if (!holds(bytes, offset, sizeof(T))) return load_cut_short<T>(slice(bytes, offset));
   T value{};
-  if (holds(bytes, offset, sizeof value)) [[likely]] {
-    std::memcpy(&value, bytes.data() + offset, sizeof value);
-  } else {
-    slice(bytes, offset).copy(reinterpret_cast<char*>(&value), sizeof value);
-  }
+  std::memcpy(&value, bytes.data() + offset, sizeof value);
   return value;
 }
 

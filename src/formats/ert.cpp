@@ -5,7 +5,9 @@ namespace xdna {
 void read_kernel_arguments(ByteView arguments, ErtPacket& packet) {
   packet.stream_address = u64(arguments, 8);
   packet.stream_bytes = 4 * u32(arguments, 16);
-  for (size_t at = 20; holds(arguments, at, 8); at += 8) packet.buffer_addresses.push_back(u64(arguments, at));
+  const ByteView addresses = slice(arguments, 20);
+  packet.buffer_addresses.resize(addresses.size() / 8);
+  for (size_t i = 0; i < packet.buffer_addresses.size(); ++i) packet.buffer_addresses[i] = u64(addresses, 8 * i);
 }
 
 Result<ErtPacket> parse_ert_packet(ByteView bytes) {

@@ -247,8 +247,8 @@ EXPORTED int open(const char* path, int flags, ...) {
   const __u32 id = new_client(0);
   if (id != 0) {
     const union argument none = {0};
-    emit_ioctl(REC_CALL, id, XDNA_CALL_OPEN, &none, 0, 0);
-    emit_ioctl(REC_RETURN, id, XDNA_CALL_OPEN, &none, -state.error, 0);
+    emit_ioctl(REC_CALL, 0, id, XDNA_CALL_OPEN, &none, 0, 0);
+    emit_ioctl(REC_RETURN, 0, id, XDNA_CALL_OPEN, &none, -state.error, 0);
     emit_header(REC_CLOSE, 0, id);
   }
   leave(state);

@@ -29,6 +29,38 @@ bool names_a_handle(uint32_t number) {
          number == XDNA_IOCTL_SYNCOBJ_EXPORT;
 }
 
+void decode_return(const rec_ioctl& record, uint32_t pushed_to, pb::Return& returned) {
+  returned.set_result(record.result);
+  if (record.number == XDNA_IOCTL_SYNCOBJ_TIMELINE_WAIT || record.number == XDNA_IOCTL_WAIT_CMD) {
+    returned.set_state(record.extra & 15);
+  }
+  if (record.result != 0) return;
+  if (record.number == XDNA_IOCTL_EXEC_CMD) {
+    returned.set_seq(argument_of<xdna_exec_cmd>(record).seq);
+    returned.set_queue(pushed_to);
+  } else if (record.number == XDNA_IOCTL_CREATE_HWCTX) {
+    const auto created = argument_of<xdna_create_hwctx>(record);
+    returned.set_handle(created.handle);
+    returned.set_syncobj(created.syncobj_handle);
+    returned.set_tiles(created.num_tiles);
+  } else if (record.number == XDNA_IOCTL_CREATE_BO) {
+    const auto created = argument_of<xdna_create_bo>(record);
+    returned.set_handle(created.handle);
+    returned.mutable_buffer()->set_type(created.type);
+    returned.mutable_buffer()->set_bytes(created.size);
+    returned.mutable_buffer()->set_address(record.extra);
+  } else if (record.number == XDNA_IOCTL_GET_BO_INFO) {
+    const auto info = argument_of<xdna_get_bo_info>(record);
+    const auto known = [](uint64_t address) { return address == XDNA_NO_ADDRESS ? 0 : address; };
+    returned.set_handle(info.handle);
+    returned.mutable_buffer()->set_address(known(info.vaddr));
+    returned.mutable_buffer()->set_device_address(known(info.xdna_addr));
+    returned.mutable_buffer()->set_map_offset(known(info.map_offset));
+  } else if (record.number == XDNA_IOCTL_SYNCOBJ_CREATE) {
+    returned.set_handle(argument_of<uint32_t>(record));
+  }
+}
+
 void decode_values(const rec_values& record, pb::Event& event) {
   const auto& values = record.values;
   const uint16_t flags = record.header.flags;
@@ -70,11 +102,6 @@ void decode_values(const rec_values& record, pb::Event& event) {
 
 }  // namespace
 
-ByteView Decoder::Thread::copy(rec_data_kind kind, uint32_t tag) const {
-  const auto found = copies.find({kind, tag});
-  return found != copies.end() && found->second.bytes.size() == found->second.total ? found->second.bytes : ByteView{};
-}
-
 uint32_t Decoder::intern(uint64_t time_ns, uint32_t client, ByteView bytes) {
   const auto owner = owners_.find(client);
   return bytes.empty() ? 0 : blobs_.intern(time_ns, bytes, sink_, owner != owners_.end() ? owner->second : ~client);
@@ -88,14 +115,14 @@ uint32_t Decoder::expect_late_stream(const pb::LateStream& stream) {
 
 void Decoder::decode(ByteView record) {
   const auto header = load<rec_header>(record);
-  if (threads_.size() > kMaxThreads) threads_.clear();
+  if (threads_.size() > kMaxThreads) forget_threads();
   if (header.kind == REC_DATA) return add_data(load<rec_data>(record), slice(record, sizeof(rec_data)));
   if (++decoded_ % 256 == 0) arena_.Reset();
   pb::Event& event = *google::protobuf::Arena::CreateMessage<pb::Event>(&arena_);
   event.set_tid(header.tid);
   switch (header.kind) {
-    case REC_CALL: decode_call(load<rec_ioctl>(record), *event.mutable_call()); break;
-    case REC_RETURN: decode_return(load<rec_ioctl>(record), *event.mutable_returned()); break;
+    case REC_CALL:
+    case REC_RETURN: decode_ioctl(load<rec_ioctl>(record), event); break;
     case REC_CLOSE:
       event.set_client_closed(header.client);
       owners_.erase(header.client);
@@ -145,26 +172,35 @@ void Decoder::decode(ByteView record) {
   sink_.add(header.time_ns / kTimeStepNs * kTimeStepNs, event);
 }
 
-void Decoder::add_data(const rec_data& piece, ByteView bytes) {
-  Thread& thread = threads_[piece.header.tid];
-  Copy& copy = thread.copies[{piece.header.flags, piece.tag}];
-  if (piece.offset == 0) copy = {{}, piece.total};
-  if (piece.offset == copy.bytes.size()) copy.bytes += bytes;
-  if (piece.header.flags != DATA_LATE_STREAM || copy.bytes.size() != copy.total) return;
-  if (auto expected = late_streams_.extract(piece.tag)) {
-    pb::Event event;
-    *event.mutable_late_stream() = expected.mapped();
-    event.mutable_late_stream()->set_blob(intern(piece.header.time_ns, expected.mapped().client(), copy.bytes));
-    event.mutable_late_stream()->set_in_wait(true);
-    sink_.add(piece.header.time_ns, event);
-  }
-  thread.copies.erase({piece.header.flags, piece.tag});
+void Decoder::forget_threads() {
+  std::erase_if(threads_, [](const auto& entry) { return entry.second.copies.empty() && entry.second.pushed_to == 0; });
+  if (threads_.size() > kMaxThreads / 2) threads_.clear();
 }
 
-void Decoder::decode_call(const rec_ioctl& record, pb::Call& call) {
-  const auto entry = threads_.extract(record.header.tid);
-  const Thread nothing;
-  const Thread& thread = entry ? entry.mapped() : nothing;
+void Decoder::add_data(const rec_data& piece, ByteView bytes) {
+  Copies& copies = threads_[piece.header.tid].copies;
+  if (!copies.add(piece, bytes) || piece.header.flags != DATA_LATE_STREAM) return;
+  if (auto expected = late_streams_.extract(piece.tag)) {
+    pb::Event event;
+    pb::LateStream& late = *event.mutable_late_stream() = expected.mapped();
+    late.set_blob(intern(piece.header.time_ns, late.client(), copies.find(DATA_LATE_STREAM, piece.tag)));
+    late.set_in_wait(true);
+    sink_.add(piece.header.time_ns, event);
+  }
+}
+
+void Decoder::decode_ioctl(const rec_ioctl& record, pb::Event& event) {
+  Thread& thread = threads_[record.header.tid];
+  if (record.header.kind == REC_CALL) {
+    decode_call(record, thread.copies, *event.mutable_call());
+  } else {
+    decode_return(record, thread.pushed_to, *event.mutable_returned());
+  }
+  thread.copies.clear();
+  thread.pushed_to = 0;
+}
+
+void Decoder::decode_call(const rec_ioctl& record, const Copies& copies, pb::Call& call) {
   call.set_client(record.header.client);
   call.set_pid(record.header.pid);
   call.set_number(record.number);
@@ -172,48 +208,47 @@ void Decoder::decode_call(const rec_ioctl& record, pb::Call& call) {
   switch (record.number) {
     case XDNA_IOCTL_EXEC_CMD: {
       const auto exec = argument_of<xdna_exec_cmd>(record);
-      for (const auto& [key, copy] : thread.copies) {
-        const ByteView contents = key.first == DATA_BUFFER ? thread.copy(DATA_BUFFER, key.second) : ByteView{};
-        if (!contents.empty())
-          blobs_.add_contents(record.header.time_ns, {record.header.client, key.second, 0}, contents, sink_);
+      for (const uint32_t handle : copies.tags(DATA_BUFFER)) {
+        if (const ByteView contents = copies.find(DATA_BUFFER, handle); !contents.empty())
+          blobs_.add_contents(record.header.time_ns, {record.header.client, handle, 0}, contents, sink_);
       }
       call.set_handle(exec.hwctx);
       call.mutable_submit()->set_type(exec.type);
       call.mutable_submit()->set_command_buffer(low_word(exec.cmd_handles));
-      return decode_submit(thread, record.header, *call.mutable_submit());
+      return decode_submit(copies, record.header, *call.mutable_submit());
     }
     case XDNA_IOCTL_CONFIG_HWCTX:
-      for (const auto& [key, copy] : thread.copies) {
-        if (key.first != DATA_PDI || key.second >= REC_MAX_COMMANDS) continue;
-        call.mutable_pdi_blobs()->Resize(static_cast<int>(key.second), 0);
-        const ByteView image = thread.copy(DATA_PDI, key.second);
+      for (const uint32_t unit : copies.tags(DATA_PDI)) {
+        if (unit >= REC_MAX_COMMANDS) break;
+        call.mutable_pdi_blobs()->Resize(static_cast<int>(unit), 0);
+        const ByteView image = copies.find(DATA_PDI, unit);
         call.add_pdi_blobs(intern(record.header.time_ns, record.header.client, image));
         while (call.pdi_hashes_size() < call.pdi_blobs_size()) call.add_pdi_hashes();
         if (const auto design = parse_pdi(image))
-          call.set_pdi_hashes(static_cast<int>(key.second), Bytes(bytes_of(hash_of(design->image))));
+          call.set_pdi_hashes(static_cast<int>(unit), Bytes(bytes_of(hash_of(design->image))));
       }
       return;
     case XDNA_IOCTL_WAIT_CMD:
     case XDNA_IOCTL_SYNCOBJ_WAIT:
-    case XDNA_IOCTL_SYNCOBJ_TIMELINE_WAIT: return decode_wait(record, thread, *call.mutable_wait());
+    case XDNA_IOCTL_SYNCOBJ_TIMELINE_WAIT: return decode_wait(record, copies, *call.mutable_wait());
     default: return;
   }
 }
 
-void Decoder::decode_submit(const Thread& thread, const rec_header& header, pb::Submit& submit) {
-  const ByteView handles = thread.copy(DATA_HANDLES);
+void Decoder::decode_submit(const Copies& copies, const rec_header& header, pb::Submit& submit) {
+  const ByteView handles = copies.find(DATA_HANDLES);
   for (size_t at = 0; at < handles.size(); at += 4) submit.add_argument_buffers(u32(handles, at));
-  const ByteView chain = thread.copy(DATA_PACKET, REC_CHAIN_TAG);
-  submit.set_chain_packet(Bytes(chain));
+  const ByteView chain = copies.find(DATA_PACKET, REC_CHAIN_TAG);
+  if (!chain.empty()) submit.set_chain_packet(Bytes(chain));
   const uint32_t count = chain.empty() ? 1 : std::min<uint32_t>(u32(chain, 4), REC_MAX_COMMANDS);
   for (uint32_t i = 0; i < count; ++i) {
     pb::Command& command = *submit.add_commands();
-    command.set_packet(Bytes(thread.copy(DATA_PACKET, i)));
-    command.set_stream_blob(intern(header.time_ns, header.client, thread.copy(DATA_STREAM, i)));
+    command.mutable_packet()->assign(copies.find(DATA_PACKET, i));
+    command.set_stream_blob(intern(header.time_ns, header.client, copies.find(DATA_STREAM, i)));
   }
 }
 
-void Decoder::decode_wait(const rec_ioctl& record, const Thread& thread, pb::Wait& wait) const {
+void Decoder::decode_wait(const rec_ioctl& record, const Copies& copies, pb::Wait& wait) const {
   if (record.number == XDNA_IOCTL_WAIT_CMD) {
     const auto by_context = argument_of<xdna_wait_cmd>(record);
     wait.add_points(by_context.seq);
@@ -226,8 +261,9 @@ void Decoder::decode_wait(const rec_ioctl& record, const Thread& thread, pb::Wai
     const auto plain = argument_of<xdna_syncobj_wait>(record);
     request = {plain.handles, 0, plain.timeout_nsec, plain.count_handles, plain.flags};
   }
-  const ByteView handles = thread.copy(DATA_HANDLES);
-  const ByteView points = thread.copy(DATA_POINTS);
+  const bool one_point = (record.header.flags & CALL_ONE_POINT) != 0;
+  const ByteView handles = one_point ? bytes_of(record.result) : copies.find(DATA_HANDLES);
+  const ByteView points = one_point ? bytes_of(record.extra) : copies.find(DATA_POINTS);
   const size_t count = binary ? handles.size() / 4 : std::min(handles.size() / 4, points.size() / 8);
   for (size_t i = 0; i < count; ++i) {
     wait.add_syncobjs(u32(handles, 4 * i));
@@ -243,47 +279,16 @@ void Decoder::decode_wait(const rec_ioctl& record, const Thread& thread, pb::Wai
   }
 }
 
-void Decoder::decode_return(const rec_ioctl& record, pb::Return& returned) {
-  const auto entry = threads_.extract(record.header.tid);
-  returned.set_result(record.result);
-  if (record.number == XDNA_IOCTL_SYNCOBJ_TIMELINE_WAIT || record.number == XDNA_IOCTL_WAIT_CMD) {
-    returned.set_state(record.extra & 15);
-  }
-  if (record.result != 0) return;
-  if (record.number == XDNA_IOCTL_EXEC_CMD) {
-    returned.set_seq(argument_of<xdna_exec_cmd>(record).seq);
-    returned.set_queue(entry ? entry.mapped().pushed_to : 0);
-  } else if (record.number == XDNA_IOCTL_CREATE_HWCTX) {
-    const auto created = argument_of<xdna_create_hwctx>(record);
-    returned.set_handle(created.handle);
-    returned.set_syncobj(created.syncobj_handle);
-    returned.set_tiles(created.num_tiles);
-  } else if (record.number == XDNA_IOCTL_CREATE_BO) {
-    const auto created = argument_of<xdna_create_bo>(record);
-    returned.set_handle(created.handle);
-    returned.mutable_buffer()->set_type(created.type);
-    returned.mutable_buffer()->set_bytes(created.size);
-    returned.mutable_buffer()->set_address(record.extra);
-  } else if (record.number == XDNA_IOCTL_GET_BO_INFO) {
-    const auto info = argument_of<xdna_get_bo_info>(record);
-    const auto known = [](uint64_t address) { return address == XDNA_NO_ADDRESS ? 0 : address; };
-    returned.set_handle(info.handle);
-    returned.mutable_buffer()->set_address(known(info.vaddr));
-    returned.mutable_buffer()->set_device_address(known(info.xdna_addr));
-    returned.mutable_buffer()->set_map_offset(known(info.map_offset));
-  } else if (record.number == XDNA_IOCTL_SYNCOBJ_CREATE) {
-    returned.set_handle(argument_of<uint32_t>(record));
-  }
-}
-
 uint32_t Decoder::queue_of(const rec_marker& record) {
-  const auto [entry, added] = queues_.try_emplace({record.queue, Bytes(until_nul(bytes_of(record.name)))});
+  QueueKey key{record.queue};
+  std::memcpy(&key[1], record.name, sizeof record.name);
+  const auto [entry, added] = queues_.try_emplace(key);
   entry->second.used_ns = record.header.time_ns;
   if (!added) return entry->second.id;
   entry->second.id = ++last_queue_;
   pb::Event named;
   named.mutable_queue_named()->set_queue(last_queue_);
-  named.mutable_queue_named()->set_name(entry->first.second);
+  named.mutable_queue_named()->set_name(Bytes(until_nul(bytes_of(record.name))));
   sink_.add(record.header.time_ns, named);
   if (queues_.size() > kMaxQueues)
     queues_.erase(std::ranges::min_element(queues_, {}, [](const auto& queue) { return queue.second.used_ns; }));

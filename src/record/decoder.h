@@ -1,9 +1,10 @@
 #pragma once
 
+#include <array>
 #include <map>
 
 #include "capture/events.h"
-#include "records.h"
+#include "record/copies.h"
 
 namespace xdna {
 
@@ -20,23 +21,20 @@ class Decoder {
   uint32_t expect_late_stream(const pb::LateStream& stream);
 
  private:
-  struct Copy {
-    Bytes bytes;
-    uint32_t total = 0;
-  };
   /// What a thread has sent ahead of its next call or return.
   struct Thread {
-    std::map<std::pair<uint16_t, uint32_t>, Copy> copies;  // by kind and tag
+    Copies copies;
     uint32_t pushed_to = 0;
-
-    [[nodiscard]] ByteView copy(rec_data_kind kind, uint32_t tag = 0) const;
   };
+  /// A context as the driver's tracepoints give it: a number made from its address, and its name.
+  using QueueKey = std::array<uint64_t, 1 + sizeof(rec_marker::name) / 8>;
 
+  void forget_threads();
+  void decode_ioctl(const rec_ioctl& record, pb::Event& event);
   void add_data(const rec_data& piece, ByteView bytes);
-  void decode_call(const rec_ioctl& record, pb::Call& call);
-  void decode_submit(const Thread& thread, const rec_header& header, pb::Submit& submit);
-  void decode_wait(const rec_ioctl& record, const Thread& thread, pb::Wait& wait) const;
-  void decode_return(const rec_ioctl& record, pb::Return& returned);
+  void decode_call(const rec_ioctl& record, const Copies& copies, pb::Call& call);
+  void decode_submit(const Copies& copies, const rec_header& header, pb::Submit& submit);
+  void decode_wait(const rec_ioctl& record, const Copies& copies, pb::Wait& wait) const;
   uint32_t queue_of(const rec_marker& record);
   bool decode_marker(const rec_marker& record, pb::Event& event);
   uint32_t intern(uint64_t time_ns, uint32_t client, ByteView bytes);
@@ -50,7 +48,7 @@ class Decoder {
     uint32_t id = 0;
     uint64_t used_ns = 0;
   };
-  std::map<std::pair<uint32_t, std::string>, Queue> queues_;
+  std::map<QueueKey, Queue> queues_;
   std::map<uint32_t, pb::LateStream> late_streams_;  // by slot
   uint32_t next_slot_ = 0, last_queue_ = 0, decoded_ = 0;
   google::protobuf::Arena arena_;

@@ -28,7 +28,9 @@ Result<Bytes> Timeline::blob(BlobId id) const {
 
 std::optional<JobId> Timeline::find_job(ContextId context, uint64_t seq) const {
   const std::vector<JobId>& list = (*this)[context].jobs;
-  if (list.empty() || seq > *(*this)[list.back()].seq) return std::nullopt;
+  if (list.empty()) return std::nullopt;
+  const uint64_t newest = *(*this)[list.back()].seq;
+  if (seq >= newest) return seq == newest ? std::optional(list.back()) : std::nullopt;
   // Sequence numbers have no holes unless events were lost.
   const uint64_t index = seq - *(*this)[list.front()].seq;
   if (index < list.size() && (*this)[list[index]].seq == seq) return list[index];
