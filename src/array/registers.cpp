@@ -108,7 +108,7 @@ std::string name_of(TileId tile) {
 }
 
 std::string short_name_of(ChannelId channel) {
-  return (channel.direction == Direction::S2mm ? "S2MM" : "MM2S") + std::to_string(channel.index);
+  return std::string(channel.direction == Direction::S2mm ? "S2MM" : "MM2S") += std::to_string(channel.index);
 }
 
 std::string name_of(ChannelId channel) { return name_of(channel.tile) + " " + short_name_of(channel); }

@@ -9,80 +9,99 @@
 namespace xdna {
 namespace {
 
-std::string descriptor_text(const Descriptor& descriptor) {
-  std::string text = fmt::format(FMT_COMPILE("{} B"), descriptor.bytes());
+/// A stream has tens of thousands of ops, so they are all written straight into one buffer.
+class Listing {
+ public:
+  template <typename Format, typename... Values>
+  void add(const Format& format, const Values&... values) {
+    fmt::format_to(fmt::appender(text_), format, values...);
+  }
+  void add_op(const Op& op);
+  [[nodiscard]] std::string text() const { return fmt::to_string(text_); }
+
+ private:
+  void add_descriptor(const Descriptor& descriptor);
+  void add_write(const Op& op);
+
+  fmt::memory_buffer text_;
+};
+
+void Listing::add_descriptor(const Descriptor& descriptor) {
+  add(FMT_COMPILE("{} B"), descriptor.bytes());
   if (descriptor.wrap[0] != 0) {
     size_t i = 0;
-    text += ", words as";
+    add(FMT_COMPILE(", words as"));
     for (; i < descriptor.wrap.size() && descriptor.wrap[i] != 0; ++i)
-      text += fmt::format(FMT_COMPILE(" {} step {},"), descriptor.wrap[i], descriptor.step[i]);
-    text += fmt::format(FMT_COMPILE(" then step {}"), descriptor.step[i]);
+      add(FMT_COMPILE(" {} step {},"), descriptor.wrap[i], descriptor.step[i]);
+    add(FMT_COMPILE(" then step {}"), descriptor.step[i]);
   }
   if (descriptor.iteration_wrap > 1)
-    text += fmt::format(FMT_COMPILE(", {} iterations step {}"), descriptor.iteration_wrap, descriptor.iteration_step);
-  if (descriptor.has_packet != 0) text += fmt::format(FMT_COMPILE(", packet {}"), descriptor.packet_id);
+    add(FMT_COMPILE(", {} iterations step {}"), descriptor.iteration_wrap, descriptor.iteration_step);
+  if (descriptor.has_packet != 0) add(FMT_COMPILE(", packet {}"), descriptor.packet_id);
   if (descriptor.acquires != 0)
-    text += fmt::format(FMT_COMPILE(", acquire lock {} by {}"), descriptor.acquire_lock,
-                        lock_amount(descriptor.acquire_value));
+    add(FMT_COMPILE(", acquire lock {} by {}"), descriptor.acquire_lock, lock_amount(descriptor.acquire_value));
   if (descriptor.release_value != 0)
-    text += fmt::format(FMT_COMPILE(", release lock {} by {}"), descriptor.release_lock,
-                        lock_amount(descriptor.release_value));
-  if (descriptor.has_next != 0) text += fmt::format(FMT_COMPILE(", next {}"), descriptor.next);
-  return descriptor.valid != 0 ? text : text + ", not valid";
+    add(FMT_COMPILE(", release lock {} by {}"), descriptor.release_lock, lock_amount(descriptor.release_value));
+  if (descriptor.has_next != 0) add(FMT_COMPILE(", next {}"), descriptor.next);
+  if (descriptor.valid == 0) add(FMT_COMPILE(", not valid"));
 }
 
-std::string write_text(const Op& op) {
+void Listing::add_write(const Op& op) {
   const TileId tile = tile_of(op.address);
   const TileLayout& layout = layout_of(tile);
   const uint32_t offset = offset_of(op.address);
-  const std::string value = op.mask == ~0U ? fmt::format(FMT_COMPILE("{:#x}"), op.value)
-                                           : fmt::format(FMT_COMPILE("{:#x} under mask {:#x}"), op.value, op.mask);
-  if (const auto channel = channel_of_control(op.address)) {
-    if (offset % 8 != 4) return fmt::format(FMT_COMPILE("control  {} = {}"), short_name_of(*channel), value);
+  const auto channel = channel_of_control(op.address);
+  if (channel && offset % 8 == 4) {
     const QueueWord word(tile, op.value & op.mask);
-    return fmt::format(FMT_COMPILE("push     {} descriptor {}{}{}"), short_name_of(*channel), word.first,
-                       word.runs > 1 ? fmt::format(FMT_COMPILE(", {} times"), word.runs) : "",
-                       word.token ? ", with token" : "");
+    add(FMT_COMPILE("push     {} descriptor {}"), short_name_of(*channel), word.first);
+    if (word.runs > 1) add(FMT_COMPILE(", {} times"), word.runs);
+    if (word.token) add(FMT_COMPILE(", with token"));
+    return;
   }
-  if (const uint32_t lock = (offset - layout.locks) / kLockStride; lock < layout.lock_count)
-    return fmt::format(FMT_COMPILE("lock     {} = {}"), lock, value);
-  return fmt::format(FMT_COMPILE("{} {:#x} = {}"),
-                     kind_of(tile) == TileKind::Core && offset < kCoreDataEnd ? "param   " : "write   ", offset, value);
+  if (channel) {
+    add(FMT_COMPILE("control  {}"), short_name_of(*channel));
+  } else if (const uint32_t lock = (offset - layout.locks) / kLockStride; lock < layout.lock_count) {
+    add(FMT_COMPILE("lock     {}"), lock);
+  } else {
+    add(FMT_COMPILE("{} {:#x}"), kind_of(tile) == TileKind::Core && offset < kCoreDataEnd ? "param   " : "write   ",
+        offset);
+  }
+  add(FMT_COMPILE(" = {:#x}"), op.value);
+  if (op.mask != ~0U) add(FMT_COMPILE(" under mask {:#x}"), op.mask);
+}
+
+void Listing::add_op(const Op& op) {
+  const TileId tile = op.kind == OpKind::TokenWait ? op.channel.tile : tile_of(op.address);
+  const auto descriptor = descriptor_at(op.address);
+  if (op.kind != OpKind::NoEffect && op.kind != OpKind::Unknown) add(FMT_COMPILE("({},{}) "), tile.column, tile.row);
+  switch (op.kind) {
+    case OpKind::Write: return add_write(op);
+    case OpKind::BlockWrite:
+      if (!descriptor || op.address % kDescriptorBytes != 0 || op.data.size() > kDescriptorBytes)
+        return add(FMT_COMPILE("write    {:#x}, {} words"), offset_of(op.address), op.data.size() / 4);
+      add(FMT_COMPILE("set      descriptor {}: "), *descriptor);
+      return add_descriptor(decode_descriptor(kind_of(tile), load<DescriptorWords>(op.data)));
+    case OpKind::Patch:
+      descriptor ? add(FMT_COMPILE("patch    descriptor {}"), *descriptor)
+                 : add(FMT_COMPILE("patch    {:#x}"), offset_of(op.address));
+      return add(FMT_COMPILE(" to buffer {} + {}"), op.argument, op.argument_offset);
+    case OpKind::Poll:
+      return add(FMT_COMPILE("poll     {:#x} for {:#x} under mask {:#x}"), offset_of(op.address), op.value, op.mask);
+    case OpKind::TokenWait:
+      add(FMT_COMPILE("wait     {} token"), short_name_of(op.channel));
+      if (op.columns * op.rows != 1) add(FMT_COMPILE(", of {} x {} tiles"), op.columns, op.rows);
+      return;
+    case OpKind::NoEffect: return add(FMT_COMPILE("op code {:#x}, with no effect on the array"), op.code);
+    case OpKind::Unknown: return add(FMT_COMPILE("op code {:#x}, unknown"), op.code);
+  }
 }
 
 }  // namespace
 
 std::string op_text(const Op& op) {
-  const TileId tile = op.kind == OpKind::TokenWait ? op.channel.tile : tile_of(op.address);
-  const auto descriptor = descriptor_at(op.address);
-  std::string text;
-  switch (op.kind) {
-    case OpKind::Write: text = write_text(op); break;
-    case OpKind::BlockWrite:
-      text = descriptor && op.address % kDescriptorBytes == 0 && op.data.size() <= kDescriptorBytes
-                 ? fmt::format(FMT_COMPILE("set      descriptor {}: {}"), *descriptor,
-                               descriptor_text(decode_descriptor(kind_of(tile), load<DescriptorWords>(op.data))))
-                 : fmt::format(FMT_COMPILE("write    {:#x}, {} words"), offset_of(op.address), op.data.size() / 4);
-      break;
-    case OpKind::Patch:
-      text = fmt::format(FMT_COMPILE("patch    {} to buffer {} + {}"),
-                         descriptor ? fmt::format(FMT_COMPILE("descriptor {}"), *descriptor)
-                                    : fmt::format(FMT_COMPILE("{:#x}"), offset_of(op.address)),
-                         op.argument, op.argument_offset);
-      break;
-    case OpKind::Poll:
-      text = fmt::format(FMT_COMPILE("poll     {:#x} for {:#x} under mask {:#x}"), offset_of(op.address), op.value,
-                         op.mask);
-      break;
-    case OpKind::TokenWait:
-      text = fmt::format(
-          FMT_COMPILE("wait     {} token{}"), short_name_of(op.channel),
-          op.columns * op.rows != 1 ? fmt::format(FMT_COMPILE(", of {} x {} tiles"), op.columns, op.rows) : "");
-      break;
-    case OpKind::NoEffect: return fmt::format(FMT_COMPILE("op code {:#x}, with no effect on the array"), op.code);
-    case OpKind::Unknown: return fmt::format(FMT_COMPILE("op code {:#x}, unknown"), op.code);
-  }
-  return fmt::format(FMT_COMPILE("({},{}) {}"), tile.column, tile.row, text);
+  Listing listing;
+  listing.add_op(op);
+  return listing.text();
 }
 
 std::string stream_text(const Txn& stream) {
@@ -92,12 +111,16 @@ std::string stream_text(const Txn& stream) {
     totals.push_back({name_of(channel), std::to_string(used.bytes), std::to_string(used.tasks.size()),
                       std::to_string(used.tokens), std::to_string(used.waits)});
   }
-  std::string out = fmt::format(
-      "Stream: TXN {}.{} for array generation {}, {} ops, {} parameter words\n\nTotals\n{}\nOps\n", stream.major,
-      stream.minor, stream.generation, stream.ops.size(), traffic.parameters.size(), aligned(totals));
-  for (size_t i = 0; i < stream.ops.size(); ++i)
-    out += fmt::format(FMT_COMPILE("{:>7}  {}\n"), i, op_text(stream.ops[i]));
-  return out;
+  Listing listing;
+  listing.add(FMT_COMPILE("Stream: TXN {}.{} for array generation {}, {} ops, {} parameter words\n\nTotals\n{}\nOps\n"),
+              stream.major, stream.minor, stream.generation, stream.ops.size(), traffic.parameters.size(),
+              aligned(totals));
+  for (size_t i = 0; i < stream.ops.size(); ++i) {
+    listing.add(FMT_COMPILE("{:>7}  "), i);
+    listing.add_op(stream.ops[i]);
+    listing.add(FMT_COMPILE("\n"));
+  }
+  return listing.text();
 }
 
 Json stream_json(const Txn& stream) {
