@@ -8,6 +8,8 @@ namespace xdna::bench {
 namespace {
 
 constexpr const char* kRecord = "xdna-trace record -o /tmp/bench.xtrace";
+/// Long enough that a round holds several sampled streams and written chunks, and not one more or less by chance.
+constexpr const char *kSubmissions = "submit 2000", *kTokens = "decode 30";
 
 /// Instructions for each unit of work: on the whole machine, and of those in the tracer's own processes.
 struct Cost {
@@ -47,14 +49,14 @@ Result<Samples> whole_run_cost(const std::string& tracer) {
 Result<> submissions() {
   const char* work = "Added to a submission";
   const char* unit = "k instructions";
-  const Cost plain = TRY(cost_of("", "submit 500"));
+  const Cost plain = TRY(cost_of("", kSubmissions));
   const auto added = [&](const Cost& cost) { return cost.all.scaled(1e-3, plain.all.median()); };
-  const Cost ours = TRY(cost_of(std::string(kRecord) + " --", "submit 500"));
+  const Cost ours = TRY(cost_of(std::string(kRecord) + " --", kSubmissions));
   report(work, "(the submission itself)", plain.all.scaled(1e-3), unit);
   report(work, "`record`", added(ours), unit);
   report(work, "of which the collector and recorder", ours.readers.scaled(1e-3), unit);
-  const Samples trace_cmd = added(TRY(cost_of(kTraceCmd, "submit 500")));
-  const Samples strace = added(TRY(cost_of("strace -f -e ioctl -o strace.txt", "submit 500")));
+  const Samples trace_cmd = added(TRY(cost_of(kTraceCmd, kSubmissions)));
+  const Samples strace = added(TRY(cost_of("strace -f -e ioctl -o strace.txt", kSubmissions)));
   if (std::ranges::min(strace.values) <= 0)
     return fail("strace seems to cost nothing, so the clock is not counting instructions");
   const double whole_plain = TRY(whole_run_cost("")).median();
@@ -69,9 +71,9 @@ Result<> submissions() {
 Result<> decode() {
   // At one instruction a nanosecond, of a token's 50 ms.
   constexpr double kPercent = 100 / 50e6;
-  const Cost plain = TRY(cost_of("", "decode 10"));
+  const Cost plain = TRY(cost_of("", kTokens));
   for (const std::string streams : {"sample", "all"}) {
-    const Cost cost = TRY(cost_of(fmt::format("{} --streams {} --", kRecord, streams), "decode 10"));
+    const Cost cost = TRY(cost_of(fmt::format("{} --streams {} --", kRecord, streams), kTokens));
     const Samples slower = cost.all.scaled(kPercent, plain.all.median());
     report("Decode like FLM's 8B",
            fmt::format("`record --streams {}`, {}", streams, cost.lost_events ? "with events lost" : "no event lost"),
