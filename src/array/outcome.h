@@ -39,6 +39,7 @@ struct Defect {
   uint64_t bytes_sent = 0;
   uint64_t bytes_expected = 0;
   uint32_t argument = 0;
+  bool operator==(const Defect&) const = default;
 };
 
 enum class Blocked : uint8_t {
@@ -62,6 +63,7 @@ struct Waiter {
   /// Over this run.
   uint64_t moved_bytes = 0, queued_bytes = 0;
   uint32_t lock = 0;
+  bool operator==(const Waiter&) const = default;
 };
 
 struct Stall {
@@ -71,6 +73,7 @@ struct Stall {
   std::vector<Waiter> chain;
   /// Why the stall may be the model's and not the hardware's; empty if it is certain.
   std::string doubt;
+  bool operator==(const Stall&) const = default;
 };
 
 struct RunResult {

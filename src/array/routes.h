@@ -46,6 +46,7 @@ class Switches {
   /// Follows a DMA channel's data. Without a packet id it follows every id.
   [[nodiscard]] Route trace(ChannelId sender, std::optional<uint32_t> packet_id) const;
   [[nodiscard]] Route trace(TileId tile, Port slave, std::optional<uint32_t> packet_id) const;
+  bool operator==(const Switches&) const = default;
 
  private:
   static constexpr size_t kPorts = 32, kSlots = 4;
@@ -53,6 +54,7 @@ class Switches {
     std::array<uint32_t, kPorts> masters{}, slaves{};
     std::array<uint32_t, kPorts * kSlots> slots{};
     uint32_t mux = 0, demux = 0;
+    bool operator==(const Switch&) const = default;
   };
   struct Walk {
     std::optional<uint32_t> packet_id;

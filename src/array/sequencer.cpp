@@ -1,12 +1,13 @@
 #include "array/sequencer.h"
 
 #include <fmt/core.h>
-#include "formats/array_status.h"
 
 #include <utility>
 
 #include "array/explain.h"
 #include "array/links.h"
+#include "array/repeats.h"
+#include "formats/array_status.h"
 #include "formats/patches.h"
 
 namespace xdna {
@@ -14,13 +15,21 @@ namespace {
 
 class Sequencer {
  public:
-  Sequencer(ArrayState& state, const RunOptions& options)
-      : state_(state), options_(options), engine_(state, options.buffering_bytes, options.host) {}
+  Sequencer(ArrayState& state, std::span<const Op> ops, const RunOptions& options)
+      : state_(state),
+        ops_(ops),
+        options_(options),
+        engine_(state, options.buffering_bytes, options.host),
+        repeats_(state, ops, options.buffers) {}
 
-  RunResult run(std::span<const Op> ops) {
+  RunResult run() {
     for (const uint16_t index : state_.used)
       state_.channels[index].moved_bytes = state_.channels[index].queued_bytes = 0;
-    for (; op_ < ops.size() && !stopped(); ++op_) execute(ops[op_]);
+    const bool skips = options_.skip_repeats && options_.host == nullptr;
+    for (; op_ < ops_.size() && !stopped(); ++op_) {
+      if (skips) op_ = repeats_.skip(op_, engine_.steps());
+      execute(ops_[op_]);
+    }
     engine_.come_to_rest();
     if (engine_.exhausted()) {
       result_.stall.reset();
@@ -226,8 +235,10 @@ class Sequencer {
       return;
     }
     const auto [argument, offset] = *slot.patch;
-    const uint64_t reach = std::min(offset, UINT64_MAX / 2) + reach_bytes(slot.decoded, runs);
+    const uint64_t extent = reach_bytes(slot.decoded, runs);
+    const uint64_t reach = std::min(offset, UINT64_MAX / 2) + extent;
     const Buffers& buffers = options_.buffers;
+    repeats_.note_reach(argument, extent);
     if (argument >= buffers.sizes.size()) {
       if (buffers.complete) note({DefectKind::MissingArgument, op_, channel.id, number, reach, 0, argument});
     } else if (const uint64_t size = buffers.sizes[argument].value_or(reach); reach > size) {
@@ -295,6 +306,7 @@ class Sequencer {
 
   void note(const Defect& defect) {
     result_.exact = false;
+    repeats_.note_defect();
     const auto earlier = std::ranges::find_if(result_.defects, [&](const Defect& other) {
       return other.kind == defect.kind && other.channel == defect.channel && other.argument == defect.argument;
     });
@@ -319,8 +331,10 @@ class Sequencer {
   static constexpr size_t kMaxDefects = 256;
 
   ArrayState& state_;
+  std::span<const Op> ops_;
   const RunOptions& options_;
   DmaEngine engine_;
+  Repeats repeats_;
   RunResult result_;
   size_t op_ = 0;
 };
@@ -328,7 +342,7 @@ class Sequencer {
 }  // namespace
 
 RunResult run_ops(ArrayState& state, std::span<const Op> ops, const RunOptions& options) {
-  return Sequencer(state, options).run(ops);
+  return Sequencer(state, ops, options).run();
 }
 
 }  // namespace xdna

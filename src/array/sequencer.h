@@ -13,6 +13,8 @@ struct RunOptions {
   HostMemory* host = nullptr;
   /// The ops are a design's configuration: nothing moves until all of it is in place.
   bool loading = false;
+  /// Changes only the number of steps. With `host` every round is run, since it moves real bytes.
+  bool skip_repeats = true;
 };
 
 /// Does what the firmware does with a list of ops, noting the defects that it meets.

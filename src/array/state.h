@@ -17,6 +17,7 @@ constexpr size_t kQueueDepth = 4;
 struct Patch {
   uint32_t argument = 0;
   uint64_t offset = 0;
+  bool operator==(const Patch&) const = default;
 };
 
 struct DescriptorSlot {
@@ -24,6 +25,7 @@ struct DescriptorSlot {
   Descriptor decoded;
   bool stale = false;  // `words` changed since `decoded`
   std::optional<Patch> patch;
+  bool operator==(const DescriptorSlot&) const = default;
 };
 
 struct Task {
@@ -32,6 +34,7 @@ struct Task {
   bool issues_token = false;
   bool endless = false;
   uint64_t descriptors = 0;  // a bit for each one in its chain
+  bool operator==(const Task&) const = default;
 };
 
 /// A sender's route, resolved to what the engine needs.
@@ -39,12 +42,14 @@ struct Path {
   struct Receiver {
     uint16_t channel;
     bool keeps_header;
+    bool operator==(const Receiver&) const = default;
   };
   std::vector<Receiver> receivers;  // those whose pace we know
   bool unrouted = false;
   bool exact = true;
   bool reconfigures = false;
   std::string_view doubt;
+  bool operator==(const Path&) const = default;
 };
 
 enum class Phase : uint8_t { Fetch, Acquire, Transfer, Invalid, Faulted };
@@ -74,12 +79,14 @@ struct Channel {
 
   std::string_view doubt;  // why its progress may differ on hardware
   uint64_t visit = 0;
+  bool operator==(const Channel&) const = default;
 };
 
 struct Lock {
   uint8_t value = 0;
   int acquirer = -1;
   std::vector<uint16_t> releasers;
+  bool operator==(const Lock&) const = default;
 };
 
 struct Tile {
@@ -88,6 +95,7 @@ struct Tile {
   /// A core's program can reach this tile's locks, so nothing is known of the pace of its DMAs.
   bool opaque = false;
   Bytes memory;
+  bool operator==(const Tile&) const = default;
 };
 
 struct ArrayState {
@@ -123,6 +131,7 @@ struct ArrayState {
   /// Whether the channel can run this descriptor.
   bool usable(ChannelId id, uint32_t number);
   [[nodiscard]] bool has_cores() const;
+  bool operator==(const ArrayState&) const = default;
 
   Switches switches;
   std::vector<Tile> tiles;

@@ -111,7 +111,8 @@ std::vector<Bytes> record_seeds() {
               ioctl_records(XDNA_IOCTL_CONFIG_HWCTX) + data_record(DATA_PACKET, packet_seeds()[0]) +
               data_record(DATA_STREAM, good()) + ioctl_records(XDNA_IOCTL_EXEC_CMD) +
               data_record(DATA_HANDLES, pack_words({1})) + data_record(DATA_POINTS, pack_words({0, 0})) +
-              ioctl_records(XDNA_IOCTL_SYNCOBJ_TIMELINE_WAIT);
+              ioctl_records(XDNA_IOCTL_SYNCOBJ_TIMELINE_WAIT) +
+              record_of(REC_CALL, CALL_ONE_POINT, rec_ioctl{{}, XDNA_IOCTL_SYNCOBJ_TIMELINE_WAIT, 1, 0, {}});
   for (const rec_kind kind : {REC_MAILBOX, REC_INTERRUPT, REC_TIMEOUT, REC_FAULT, REC_POWER, REC_TICK})
     all += record_of(kind, 0, rec_values{{}, {0x18}});
   return {all + record_of(REC_MARKER, 0, rec_marker{{}, 0, 1, 4, "hwctx", "job complete"})};
@@ -128,7 +129,13 @@ std::vector<Bytes> text_seeds() {
 }
 
 std::vector<Bytes> model_seeds() {
-  return {good() + loopback().pdi(), starved() + through_core().pdi(),
+  TxnWriter rounds;
+  for (int round = 0; round < 12; ++round) {
+    queue_transfer(rounds, transfer(kOut, 0, kBlock, true));
+    queue_transfer(rounds, transfer(kIn, 1, kBlock));
+    rounds.wait_for_token(kOut);
+  }
+  return {good() + loopback().pdi(), rounds.finish() + loopback(64).pdi(), starved() + through_core().pdi(),
           attention_stream({2, 2, 64, 1}) + attention_pdi({2, 1, 64, 1})};
 }
 

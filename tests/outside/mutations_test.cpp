@@ -5,6 +5,7 @@
 #include "diagnose/design_checker.h"
 #include "diagnose/diagnose.h"
 #include "formats/files.h"
+#include "support/designs.h"
 #include "support/flm_runs.h"
 #include "support/harness.h"
 #include "support/script.h"
@@ -140,6 +141,26 @@ TEST_CASE("every mutation that is a certain defect is caught") {
     }
   }
   CHECK(mutants == 438);
+}
+
+TEST_CASE("skipping repeats changes no result for FastFlowLM's streams, whole or broken") {
+  std::mt19937 random(7);
+  double least_share = 1;
+  for (const FlmRun& run : healthy_runs()) {
+    CAPTURE(run.stream);
+    const Subject subject(run);
+    const auto compare = [&](const Txn& stream) {
+      return compare_with_every_step(subject.design, stream, run.buffers, kMostBuffering);
+    };
+    least_share = std::min(least_share, compare(subject.stream));
+    const Span span = pick(subject, random, [](const Span&) { return true; });
+    compare(subject.without(span.first, span.push));
+    Txn shifted = subject.stream;
+    Op& patch = shifted.ops[span.first + 1];
+    patch.argument_offset = must(run.buffers.sizes.at(patch.argument)) - 4;
+    compare(shifted);
+  }
+  CHECK(least_share < 0.1);
 }
 
 TEST_CASE("a dropped input transfer is always caught with a baseline") {

@@ -1,5 +1,6 @@
 #include "support/designs.h"
 
+#include "array/sequencer.h"
 #include "diagnose/check.h"
 #include "support/harness.h"
 
@@ -59,6 +60,32 @@ Report check(const DesignBuilder& design, const TxnWriter& stream, const Buffers
   const Bytes pdi = design.pdi();
   const Bytes txn = stream.finish();
   return check_stream(must(parse_txn(txn)), must(parse_pdi(pdi)), buffers);
+}
+
+double compare_with_every_step(const Pdi& design, const Txn& stream, const Buffers& buffers, uint32_t buffering_bytes) {
+  ArrayState skipping = ArrayModel(design, buffering_bytes).state();
+  ArrayState stepping = skipping;
+  double share = 1;
+  for (int run = 0; run < 2; ++run) {
+    const RunResult quick = run_ops(skipping, stream.ops, {buffering_bytes, buffers});
+    const RunResult full =
+        run_ops(stepping, stream.ops, {.buffering_bytes = buffering_bytes, .buffers = buffers, .skip_repeats = false});
+    CHECK(quick.defects == full.defects);
+    CHECK(quick.stall == full.stall);
+    CHECK(quick.not_analysed == full.not_analysed);
+    CHECK(quick.exact == full.exact);
+    // Left out: the search's scratch marks, and a fetched patch, which is read only to move real bytes.
+    for (ArrayState* state : {&skipping, &stepping}) {
+      state->visit = 0;
+      for (Channel& channel : state->channels) {
+        channel.visit = 0;
+        channel.patch.reset();
+      }
+    }
+    CHECK(skipping == stepping);
+    if (run == 0 && full.steps != 0) share = static_cast<double>(quick.steps) / static_cast<double>(full.steps);
+  }
+  return share;
 }
 
 bool has_finding(const Report& report, std::string_view kind) {

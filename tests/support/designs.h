@@ -29,6 +29,10 @@ TxnWriter echo(uint32_t in, uint32_t out);
 Judgement judge(const DesignBuilder& design, const TxnWriter& stream, const Buffers& buffers = {});
 Report check(const DesignBuilder& design, const TxnWriter& stream, const Buffers& buffers = {});
 
+/// Runs the stream twice over, with and without skipping its repeats, and checks that nothing differs but the steps.
+/// Returns the share of the steps that skipping took.
+double compare_with_every_step(const Pdi& design, const Txn& stream, const Buffers& buffers, uint32_t buffering_bytes);
+
 bool has_finding(const Report& report, std::string_view kind);
 
 }  // namespace xdna::test
