@@ -62,40 +62,44 @@ struct Timed {
   }
 };
 
-Result<Timed> timed(const std::string& command, int times) {
-  Timed result;
-  while (times-- > 0) {
-    const Usage usage = TRY(measure("exec " + command + " >/dev/null"));
-    if (usage.status != 0) return fail("{}: status {}: {}", command, usage.status, usage.output);
-    result.seconds.values.push_back(usage.cpu_seconds);
-    result.mib.values.push_back(usage.peak_mib);
+/// Runs the commands in turn, round after round, so that a machine whose speed drifts treats them alike.
+Result<std::vector<Timed>> timed_in_turn(const std::vector<std::string>& commands, int rounds) {
+  std::vector<Timed> results(commands.size());
+  while (rounds-- > 0) {
+    for (size_t i = 0; i < commands.size(); ++i) {
+      const Usage usage = TRY(measure("exec " + commands[i] + " >/dev/null"));
+      if (usage.status != 0) return fail("{}: status {}: {}", commands[i], usage.status, usage.output);
+      results[i].seconds.values.push_back(usage.cpu_seconds);
+      results[i].mib.values.push_back(usage.peak_mib);
+    }
   }
-  return result;
+  return results;
 }
 
 Result<> long_captures(const TempFolder& folder) {
   const std::string theirs = "trace-cmd report " BUILD_DIR "/bench-trace.dat";
   const auto lines = static_cast<double>(logged_number(TRY(measure(theirs + " | wc -l")).output, "").value_or(0));
-  const Samples peer = TRY(timed(theirs, 5)).millions_a_second(lines);
+  const std::string capture = folder.path("long.xtrace");
+  const std::string longer = folder.path("longer.xtrace");
+  TRY(write_long_capture(capture, 10'000'001));
+  TRY(write_long_capture(longer, 100'000'010));
+  const std::vector<Timed> times =
+      TRY(timed_in_turn({theirs, "xdna-trace diagnose " + capture, "xdna-trace diagnose " + longer,
+                         "xdna-trace export -o - " + capture, "xdna-trace export -o - " + longer},
+                        5));
+  const Samples peer = times[0].millions_a_second(lines);
   const char* work = "Reading 10 million events";
   report(work, fmt::format("`trace-cmd report`, on {:.0f}", lines), peer, "M events/s");
-  const std::string capture = folder.path("long.xtrace");
-  const std::array commands{std::pair("`diagnose`", "xdna-trace diagnose " + capture),
-                            std::pair("`export`", "xdna-trace export -o - " + capture)};
-  std::vector<double> rates;
-  TRY(write_long_capture(capture, 10'000'001));
-  for (const auto& [name, command] : commands) {
-    const Timed ours = TRY(timed(command, 3));
+  const std::array commands{std::tuple("`diagnose`", times[1], times[2]), std::tuple("`export`", times[3], times[4])};
+  for (const auto& [name, ours, ours_longer] : commands) {
     const Samples rate = ours.millions_a_second(1e7);
     report(work, name, rate, "M events/s", "5 times theirs", rate.median() >= 5 * peer.median());
     report(work, name, {{ours.mib.median()}}, "MiB", "256", ours.mib.median() < 256);
-    rates.push_back(rate.median());
   }
-  TRY(write_long_capture(capture, 100'000'010));
-  for (size_t i = 0; i < commands.size(); ++i) {
-    const Samples rate = TRY(timed(commands[i].second, 1)).millions_a_second(1e8);
-    report("Reading 100 million", commands[i].first, rate, "M events/s", "Within a fifth of that",
-           rate.median() >= 0.8 * rates[i]);
+  for (const auto& [name, ours, ours_longer] : commands) {
+    const Samples rate = ours_longer.millions_a_second(1e8);
+    report("Reading 100 million", name, rate, "M events/s", "Within a fifth of that",
+           rate.median() >= 0.8 * ours.millions_a_second(1e7).median());
   }
   return {};
 }
@@ -111,15 +115,17 @@ Result<> lm_head() {
     return {};
   }
   const char* work = "FLM's lm_head stream";
-  const Samples peer = TRY(timed("aiebu-dump -m aie2txn -d " + stream, 21)).seconds.scaled(1e3);
-  const Samples check =
-      TRY(timed(fmt::format("xdna-trace check --xclbin {} {}", xclbin, stream), 21)).seconds.scaled(1e3);
-  const Samples inspect = TRY(timed("xdna-trace inspect " + stream, 21)).seconds.scaled(1e3);
+  const std::vector<Timed> times = TRY(timed_in_turn(
+      {"aiebu-dump -m aie2txn -d " + stream, fmt::format("xdna-trace check --xclbin {} {}", xclbin, stream),
+       "xdna-trace inspect " + stream, "xdna-trace --version"},
+      101));
+  const Samples peer = times[0].seconds.scaled(1e3);
+  const Samples check = times[1].seconds.scaled(1e3);
+  const Samples inspect = times[2].seconds.scaled(1e3);
   report(work, "`aiebu-dump`", peer, "ms");
   report(work, "`check`, with its xclbin", check, "ms", "No longer", check.median() <= peer.median());
   report(work, "`inspect`", inspect, "ms", "A third", 3 * inspect.median() <= peer.median());
-  report(work, "of which starting, as `--version` does", TRY(timed("xdna-trace --version", 21)).seconds.scaled(1e3),
-         "ms");
+  report(work, "of which starting, as `--version` does", times[3].seconds.scaled(1e3), "ms");
   return {};
 }
 
