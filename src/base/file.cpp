@@ -9,6 +9,15 @@
 #include "base/text.h"
 
 namespace xdna {
+namespace {
+
+/// Zero for a pipe or a socket.
+size_t size_on_disk(int fd) {
+  struct stat info{};
+  return fstat(fd, &info) == 0 ? static_cast<size_t>(info.st_size) : 0;
+}
+
+}  // namespace
 
 Result<Fd> open_input(const std::string& path) {
   Fd fd(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -26,9 +35,10 @@ Result<Fd> open_output(const std::string& path, mode_t mode) {
 Result<Bytes> read_up_to(int fd, size_t size) {
   Bytes data;
   size_t filled = 0;
+  const size_t expected = size <= 64 * kKiB ? size : std::max(size_on_disk(fd) + 1, 64 * kKiB);
   while (filled < size) {
-    // Grow with the data that arrives, so that a false length field costs no memory.
-    if (filled == data.size()) data.resize(std::min(size, std::max<size_t>(2 * filled, 64 * kKiB)));
+    // Grow with the data that is there, so that a false length field costs no memory.
+    if (filled == data.size()) data.resize(std::min(size, std::max(2 * filled, expected)));
     const ssize_t got = TEMP_FAILURE_RETRY(read(fd, data.data() + filled, data.size() - filled));
     if (got < 0) return fail_errno("cannot read");
     if (got == 0) break;
@@ -40,8 +50,7 @@ Result<Bytes> read_up_to(int fd, size_t size) {
 
 Result<Bytes> read_file(const std::string& path, size_t limit) {
   const Fd fd = TRY(open_input(path));
-  struct stat info{};
-  if (fstat(fd.get(), &info) != 0 || static_cast<size_t>(info.st_size) <= limit) {
+  if (size_on_disk(fd.get()) <= limit) {
     Bytes data = TRY(within(printable(path), read_up_to(fd.get(), limit + 1)));
     if (data.size() <= limit) return data;
   }

@@ -69,8 +69,8 @@ class CheckCommand : public Subcommand {
     }
     if (stream_ == "-" && xclbin_ == "-") return usage_error("only one file can come from standard input");
 
-    const Bytes file = TRY(read_file(stream_, 4 * kMaxStreamBytes));
-    const Bytes bytes = TRY(within(printable(stream_), extract_stream(file)));
+    Bytes file = TRY(read_file(stream_, 4 * kMaxStreamBytes));
+    const Bytes bytes = TRY(within(printable(stream_), extract_stream(std::move(file))));
     const Txn stream = TRY(within(printable(stream_), parse_txn(bytes)));
     const Bytes xclbin = xclbin_.empty() ? Bytes() : TRY(read_file(xclbin_, kMaxXclbinBytes));
     std::optional<Pdi> design;

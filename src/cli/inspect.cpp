@@ -51,18 +51,19 @@ class Inspect : public Subcommand {
     return json_ ? json_text(sets_json(sets)) : sets_text(sets);
   }
 
-  [[nodiscard]] Result<std::string> show_file(Fd file, Bytes bytes) const {
-    if (looks_like_capture(bytes)) {
-      const Timeline timeline = TRY(load_timeline(std::move(file), std::move(bytes)));
+  [[nodiscard]] Result<std::string> show_file(Fd file, Bytes start) const {
+    if (looks_like_capture(start)) {
+      const Timeline timeline = TRY(load_timeline(std::move(file), std::move(start)));
       if (filter_.submission > timeline.jobs.size())
         return fail("it has only {}", count_text(timeline.jobs.size(), "submission"));
       return json_ ? json_text(capture_json(timeline, filter_)) : capture_text(timeline, filter_);
     }
-    bytes += TRY(read_up_to(file.get(), kMaxXclbinBytes));
+    Bytes bytes = TRY(read_up_to(file.get(), kMaxXclbinBytes));
+    bytes.insert(0, start);
     if (bytes.size() > kMaxXclbinBytes)
       return fail("it is not a capture, and is over the limit of {} MiB for other files", kMaxXclbinBytes / kMiB);
     if (looks_like_xclbin(bytes) || looks_like_pdi(bytes)) return show_designs(bytes);
-    const Bytes words = TRY(extract_stream(bytes));
+    const Bytes words = TRY(extract_stream(std::move(bytes)));
     const Txn stream = TRY(parse_txn(words));
     return json_ ? json_text(stream_json(stream)) : stream_text(stream);
   }

@@ -34,9 +34,9 @@ Result<> reject_placeholder(ByteView file) {
 
 }  // namespace
 
-Result<Bytes> extract_stream(ByteView file) {
+Result<Bytes> extract_stream(Bytes file) {
   TRY(reject_placeholder(file));
-  if (looks_like_txn(file)) return Bytes(file);
+  if (looks_like_txn(file)) return file;
   if (looks_like_elf(file)) return stream_in_elf(file);
   if (looks_like_xclbin(file) || looks_like_pdi(file)) {
     return fail("this is a design, not an instruction stream; pass it with --xclbin");

@@ -7,7 +7,7 @@
 namespace xdna {
 
 /// The TXN stream in a file that holds it raw, as hexadecimal words or inside an ELF.
-Result<Bytes> extract_stream(ByteView file);
+Result<Bytes> extract_stream(Bytes file);
 
 /// The one PDI in an xclbin, or the file itself if it is a PDI.
 Result<ByteView> extract_pdi(ByteView file);

@@ -12,6 +12,8 @@ namespace {
 /// A stream has tens of thousands of ops, so they are all written straight into one buffer.
 class Listing {
  public:
+  explicit Listing(size_t ops) { text_.reserve(64 * ops); }
+
   template <typename Format, typename... Values>
   void add(const Format& format, const Values&... values) {
     fmt::format_to(fmt::appender(text_), format, values...);
@@ -99,7 +101,7 @@ void Listing::add_op(const Op& op) {
 }  // namespace
 
 std::string op_text(const Op& op) {
-  Listing listing;
+  Listing listing(1);
   listing.add_op(op);
   return listing.text();
 }
@@ -111,7 +113,7 @@ std::string stream_text(const Txn& stream) {
     totals.push_back({name_of(channel), std::to_string(used.bytes), std::to_string(used.tasks.size()),
                       std::to_string(used.tokens), std::to_string(used.waits)});
   }
-  Listing listing;
+  Listing listing(stream.ops.size());
   listing.add(FMT_COMPILE("Stream: TXN {}.{} for array generation {}, {} ops, {} parameter words\n\nTotals\n{}\nOps\n"),
               stream.major, stream.minor, stream.generation, stream.ops.size(), traffic.parameters.size(),
               aligned(totals));

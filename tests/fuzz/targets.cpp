@@ -47,7 +47,7 @@ void fuzz_pdi(ByteView input) {
 }
 
 void fuzz_stream(ByteView input) {
-  const Bytes bytes = extract_stream(input).value_or("");
+  const Bytes bytes = extract_stream(Bytes(input)).value_or("");
   const auto stream = parse_txn(bytes);
   if (!stream) return;
   std::ignore = stream_text(*stream) + strip_stream(*stream, false) + unpatched(*stream, {8, 16});
