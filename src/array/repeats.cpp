@@ -60,7 +60,8 @@ size_t Repeats::look(size_t op, uint64_t steps) {
   if (mark_ && alike(ops_[mark_->op], ops_[op])) {
     next_look_ = steps + patience_ / 2 / kLooksPerMark;
     if (moves_alike(mark_->state, state_)) {
-      const Mark mark = *std::exchange(mark_, std::nullopt);
+      const Mark mark = std::move(*mark_);
+      mark_.reset();
       // The last round is run, which leaves each descriptor with the right offset.
       const size_t skipped = std::max<size_t>(rounds_after(mark.op, op), 1) - 1;
       for (size_t i = 0; i < mark.counts.size(); ++i) {
