@@ -170,12 +170,14 @@ void DriverEvents::add(uint64_t time_ns, uint32_t tid, const pb::Mailbox& event)
     last_queue_ = 0;
   }
 
-  // The request's tracepoint follows its doorbell, so the response can be recorded first.
+  // The request's tracepoint follows its doorbell, so the response can be recorded first. It cannot come before
+  // the channel's previous request: one that does is an earlier use of the id, whose request was garbled or lost.
   const auto [entry, added] = open_messages_.try_emplace({channel, event.id()}, timeline_.messages.size());
   const Message* open = added ? nullptr : &timeline_.messages[entry->second];
-  const bool pairs =
-      open != nullptr && open->opcode == opcode &&
-      (event.response() ? open->answered_ns == 0 : open->sent_ns == 0 && elapsed(open->answered_ns, time_ns) < kSecond);
+  const bool pairs = open != nullptr && open->opcode == opcode &&
+                     (event.response() ? open->answered_ns == 0
+                                       : open->sent_ns == 0 && entry->second >= since_request_.at(channel) &&
+                                             elapsed(open->answered_ns, time_ns) < kSecond);
   if (!pairs) {
     entry->second = timeline_.messages.size();
     if (mailbox::is_management(opcode)) timeline_.management.push_back(entry->second);
@@ -183,8 +185,10 @@ void DriverEvents::add(uint64_t time_ns, uint32_t tid, const pb::Mailbox& event)
   }
   Message& message = timeline_.messages[entry->second];
   (event.response() ? message.answered_ns : message.sent_ns) = time_ns;
-  if (!event.response()) message.is_query = mailbox::is_query(opcode) && !event.from_worker();
   if (pairs) open_messages_.erase(entry);
+  if (event.response()) return;
+  message.is_query = mailbox::is_query(opcode) && !event.from_worker();
+  since_request_.at(channel) = timeline_.messages.size();
 }
 
 void DriverEvents::add(uint64_t time_ns, uint32_t tid, const pb::Timeout& event) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "capture/capture.pb.h"
 #include "timeline/timeline.h"
 
@@ -51,6 +53,8 @@ class DriverEvents {
   std::map<uint32_t, Worker> workers_;
   /// Messages of which one half has been seen, by channel and id.
   std::map<std::pair<uint32_t, uint32_t>, size_t> open_messages_;
+  /// By channel, where the messages begin that are newer than its last request.
+  std::array<size_t, 256> since_request_{};
   uint32_t last_queue_ = 0;
   uint64_t unwatched_ns_ = 0;
 };

@@ -12,14 +12,16 @@ bool has_unfinished_jobs(const Timeline& timeline) {
 }
 
 /// The driver traces a request after its doorbell, by when a quick answer may have freed it. It then shows with any
-/// opcode and id, beside a response that seems to have had no request.
+/// opcode and id: on a context's channel, where no management goes, or beside a response that seems to have no request.
 bool is_garbled(const Timeline& timeline, size_t index) {
   constexpr size_t kNear = 256;
   const Message& request = timeline.messages[index];
   for (size_t i = elapsed(kNear, index); i < std::min(index + kNear, timeline.messages.size()); ++i) {
     const Message& other = timeline.messages[i];
-    if (other.channel == request.channel && other.sent_ns == 0 && other.opcode != mailbox::kAsyncEvent &&
-        other.answered_ns + kSecond > request.sent_ns && other.answered_ns < request.sent_ns + kSecond) {
+    if (other.channel != request.channel) continue;
+    if (mailbox::executes(other.opcode) && other.answered_ns != 0) return true;
+    if (other.sent_ns == 0 && other.opcode != mailbox::kAsyncEvent && other.answered_ns + kSecond > request.sent_ns &&
+        other.answered_ns < request.sent_ns + kSecond) {
       return true;
     }
   }

@@ -77,10 +77,32 @@ TEST_CASE("firmware-hang: the driver's own request goes unanswered") {
     CHECK(script.diagnose().verdict == Verdict::Undetermined);
   }
   SECTION("not a request that its answer had freed before the driver traced it") {
-    script.add(8, "mailbox { response: true channel: 5 opcode: 0x18 id: 7 }");
-    script.add(9, "mailbox { channel: 5 opcode: 0 id: 0 from_worker: true }");
+    const auto [opcode, delay] = GENERATE(
+        table<uint32_t, double>({{mailbox::kChainNpu, 0}, {mailbox::kChainNpu, 2}, {mailbox::kFirmwareVersion, 0}}));
+    const auto message = [&script, opcode = opcode](bool response, int id) {
+      script.add(8, fmt::format("mailbox {{ response: {} channel: 5 opcode: {} id: {} }}", response, opcode, id % 256));
+    };
+    message(true, 7);
+    script.pass(delay);
+    script.add(9, "mailbox { channel: 5 opcode: 0 id: 1 from_worker: true }");
+    // A channel has 256 ids, so short jobs use that one again within a second.
+    const int end = GENERATE(8, 1000);
+    for (int id = 8; id < end; ++id) {
+      message(false, id);
+      message(true, id);
+    }
     script.pass(10);
     CHECK(script.diagnose().verdict == Verdict::Undetermined);
+    CHECK(std::ranges::none_of(script.timeline().messages, [](const Message& next) {
+      return next.answered_ns != 0 && next.answered_ns < next.sent_ns;
+    }));
+  }
+  SECTION("even if an answer with its id once had no request") {
+    script.add(8, "mailbox { response: true channel: 5 opcode: 3 id: 7 }");
+    script.pass(2);
+    script.add(9, "mailbox { channel: 5 opcode: 3 id: 7 }");
+    script.pass(10);
+    CHECK(script.diagnose().verdict == Verdict::FirmwareHang);
   }
   SECTION("not where the answer may have been lost from the capture") {
     script.manage(mailbox::kDestroyContext, false);
