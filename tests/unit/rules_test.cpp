@@ -79,8 +79,8 @@ TEST_CASE("firmware-hang: the driver's own request goes unanswered") {
   SECTION("not a request that its answer had freed before the driver traced it") {
     const auto [opcode, delay] = GENERATE(
         table<uint32_t, double>({{mailbox::kChainNpu, 0}, {mailbox::kChainNpu, 2}, {mailbox::kFirmwareVersion, 0}}));
-    const auto message = [&script, opcode = opcode](bool response, int id) {
-      script.add(8, fmt::format("mailbox {{ response: {} channel: 5 opcode: {} id: {} }}", response, opcode, id % 256));
+    const auto message = [&script, op = opcode](bool response, int id) {
+      script.add(8, fmt::format("mailbox {{ response: {} channel: 5 opcode: {} id: {} }}", response, op, id % 256));
     };
     message(true, 7);
     script.pass(delay);
