@@ -1,6 +1,6 @@
 #include "array/explain.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "array/links.h"
 #include "formats/array_status.h"

@@ -1,6 +1,6 @@
 #include "array/registers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace xdna {
 namespace {

@@ -1,6 +1,6 @@
 #include "array/sequencer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "diagnose/findings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 

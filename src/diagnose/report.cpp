@@ -1,6 +1,6 @@
 #include "diagnose/report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "flm/fit.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace xdna::flm {
 namespace {

@@ -1,6 +1,6 @@
 #include "formats/mailbox.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

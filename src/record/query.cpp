@@ -1,7 +1,7 @@
 #include "record/query.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xf86drm.h>
 
 #include <array>
