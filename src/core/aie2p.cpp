@@ -169,32 +169,27 @@ constexpr Codes kMovsSources[] = {{kR, 0, 4}, {kM, 13, 16}, {kDn, 9, 16}, {kDj, 
 constexpr Codes kMovsDestinations[] = {{kM, 3, 8}, {kDn, 2, 8}, {kDj, 1, 8}, {kDc, 0, 8}, {kP, 4, 8}};
 constexpr Codes kExponentHalves[] = {{kEl, 0, 2}, {kEh, 1, 2}};
 
+constexpr AluBits kAluBits{.divs = 0x18,
+                           .sel_eqz = 0x04,
+                           .sel_nez = 0x14,
+                           .clb = 0x20,
+                           .abs = 0x220,
+                           .j = 0x4000,
+                           .jl = 0x6000,
+                           .ret = 0x5000,
+                           .jnzd = 0x40,
+                           .done = 0x1000,
+                           .rel = 0x10};
+
+constexpr uint8_t kFloatConversionLatency = 2;
 constexpr uint8_t kExponentMoveLatency = 2;
 constexpr uint8_t kFloatLatency = 4;
 
 void add_arithmetic(Table& table) {
-  const auto ternary = [](const char* syntax) {
-    return Layout{.slot = Slot::Alu, .syntax = syntax, .dest = r_at(10), .a = r_at(15), .b = r_at(5)};
-  };
-  table.add(ternary("$d, $d, $a, $b"),
+  table.add({.slot = Slot::Alu, .syntax = "$d, $d, $a, $b", .dest = r_at(10), .a = r_at(15), .b = r_at(5)},
             {{"mac", 0x0C, Opcode::Mac, kMultiplyLatency}, {"msc", 0x1C, Opcode::Msc, kMultiplyLatency}});
-  table.add(ternary("$d, r31, $a, $b"), {{"divs", 0x18, Opcode::Divs}});
-  table.add(ternary("$d, $a, $b, r27"), {{"sel.eqz", 0x04, Opcode::SelEqz}, {"sel.nez", 0x14, Opcode::SelNez}});
-
   table.add({.slot = Slot::Alu, .syntax = "$d, $a", .dest = r_at(10), .a = r_at(15)},
-            {
-                {"clb", 0x020, Opcode::Clb},
-                {"clz", 0x060, Opcode::Clz},
-                {"extend.s8", 0x0A0, Opcode::ExtendS8},
-                {"extend.s16", 0x0E0, Opcode::ExtendS16},
-                {"extend.u8", 0x120, Opcode::ExtendU8},
-                {"extend.u16", 0x160, Opcode::ExtendU16},
-                {"eqz", 0x1A0, Opcode::Eqz},
-                {"nez", 0x1E0, Opcode::Nez},
-                {"popcount", 0x260, Opcode::Popcount},
-            });
-  table.add({.slot = Slot::Alu, .syntax = "$d, $a", .dest = r_at(10), .a = r_at(15), .clobbers = {implied(kOnlyCarry)}},
-            {{"abs", 0x220, Opcode::Abs}});
+            {{"popcount", 0x260, Opcode::Popcount}});
 
   const Field dest = one_of(kMoveDestinations, 15, 7);
   table.add({.slot = Slot::Mv, .syntax = "$d, $a, $b", .dest = dest, .a = r_at(10), .b = signed_at(2, 8)},
@@ -219,81 +214,43 @@ void add_floating_point(Table& table) {
   add_functions("$d, $a.fx2flt, s2", 0x40);
   add_functions("$d.flt2fx, s3, $a", 0x80);
   add_functions("$d.flt2fx, s3, $a.fx2flt, s2", 0xC0);
-  table.add(unary("$d, $a.flt2fx, s3"), {{"mov", 0x28, Opcode::Clobber}});
-  table.add(unary("$d, $a.fx2flt, s2"), {{"mov", 0x68, Opcode::Clobber}});
+  table.add(unary("$d, $a.flt2fx, s3"), {{"mov", 0x28, Opcode::Clobber, kFloatConversionLatency}});
+  table.add(unary("$d, $a.fx2flt, s2"), {{"mov", 0x68, Opcode::Clobber, kFloatConversionLatency}});
 }
 
 void add_moves(Table& table) {
-  const auto move = [](Slot slot, const Field& dest, const Field& source) {
-    return Layout{.slot = slot, .syntax = "$d, $a", .dest = dest, .a = source};
-  };
   const Field dest = one_of(kMoveDestinations, 15, 7);
   const Field source = one_of(kMoveSources, 8, 7);
-  table.add(move(Slot::Mv, dest, source), {{"mov", 0x7, Opcode::Move}});
-  table.add(move(Slot::Mv, dest, signed_at(4, 11)), {{"mov", 0x5, Opcode::Move}});
-  table.add(move(Slot::Mv, r_at(17), source), {
-                                                  {"mov.d1", 0x0002B, Opcode::Move, 1},
-                                                  {"mov.d2", 0x000AB, Opcode::Move, 2},
-                                                  {"mov.d3", 0x0802B, Opcode::Move, 3},
-                                                  {"mov.d4", 0x080AB, Opcode::Move, 4},
-                                                  {"mov.d5", 0x1002B, Opcode::Move, 5},
-                                                  {"mov.d6", 0x100AB, Opcode::Move, 6},
-                                              });
+  table.add(moving(Slot::Mv, dest, source), {{"mov", 0x7, Opcode::Move}});
+  table.add(moving(Slot::Mv, dest, signed_at(4, 11)), {{"mov", 0x5, Opcode::Move}});
+  add_delayed_moves(table, kMoveSources, 0x2B);
 
   const Field to_half = one_of(kExponentHalves, 17, 5);
   const Field from_half = one_of(kExponentHalves, 11, 5);
-  table.add(move(Slot::Mv, to_half, from_half), {{"mov", 0x000E7, Opcode::Move, kExponentMoveLatency}});
-  table.add(move(Slot::Mv, to_half, r_at(11)), {{"mov", 0x004E7, Opcode::Move, kExponentMoveLatency}});
-  table.add(move(Slot::Mv, r_at(17), from_half), {{"mov", 0x100E7, Opcode::Move, kExponentMoveLatency}});
+  table.add(moving(Slot::Mv, to_half, from_half), {{"mov", 0x000E7, Opcode::Move, kExponentMoveLatency}});
+  table.add(moving(Slot::Mv, to_half, r_at(11)), {{"mov", 0x004E7, Opcode::Move, kExponentMoveLatency}});
+  table.add(moving(Slot::Mv, r_at(17), from_half), {{"mov", 0x100E7, Opcode::Move, kExponentMoveLatency}});
   table.add({.slot = Slot::Mv, .syntax = "$c, cntr", .clobbers = {one_of(kPairs, 18, 4)}},
             {{"mov", 0xA57, Opcode::Clobber}});
 
-  table.add(move(Slot::Lda, one_of(kMovaDestinations, 2, 7), signed_at(9, 11)), {{"mova", 0x0, Opcode::Move}});
-  table.add(move(Slot::St, one_of(kMovsDestinations, 14, 6), one_of(kMovsSources, 7, 7)),
+  table.add(moving(Slot::Lda, one_of(kMovaDestinations, 2, 7), signed_at(9, 11)), {{"mova", 0x0, Opcode::Move}});
+  table.add(moving(Slot::St, one_of(kMovsDestinations, 14, 6), one_of(kMovsSources, 7, 7)),
             {{"movs", 0x16, Opcode::Move}});
-  table.add(move(Slot::Alu, one_of(kControls, 7, 5), unsigned_at(15, 5)), {{"movx", 0x3000, Opcode::Move}});
-  table.add(move(Slot::Alu, one_of(kControls, 7, 5), r_at(15)), {{"movx", 0x7000, Opcode::Move}});
+  table.add(moving(Slot::Alu, one_of(kControls, 7, 5), unsigned_at(15, 5)), {{"movx", 0x3000, Opcode::Move}});
+  table.add(moving(Slot::Alu, one_of(kControls, 7, 5), r_at(15)), {{"movx", 0x7000, Opcode::Move}});
 }
 
-void add_control(Table& table) {
-  table.add({.slot = Slot::Alu},
-            {{"done", 0x1000, Opcode::Done}, {"event.warning", 0x82000}, {"event.error", 0xC2000}});
+void add_events(Table& table) {
   table.add({.slot = Slot::Alu, .syntax = "$a", .a = unsigned_at(18, 1)}, {{"event", 0x2000}});
-  table.add({.slot = Slot::Alu, .syntax = "$b", .b = p_at(7)}, {{"j", 0x4000, Opcode::Jump}});
-  table.add({.slot = Slot::Alu, .syntax = "$b", .dest = implied(kOnlyLr), .b = p_at(7)},
-            {{"jl", 0x6000, Opcode::Call, kLinkLatency}});
-  table.add({.slot = Slot::Alu, .syntax = "$b", .b = implied(kOnlyLr)}, {{"ret", 0x5000, Opcode::Return}});
-  table.add({.slot = Slot::Alu,
-             .syntax = "$d, $a, $b",
-             .dest = r_at(10),
-             .a = r_at(15),
-             .b = p_at(7),
-             .clobbers = {implied(kOnlyCarry)}},
-            {{"jnzd", 0x40, Opcode::JumpAndDecrement}});
-
-  const auto add_locks = [&](const Field& lock, uint64_t bits) {
-    table.add({.slot = Slot::Alu, .syntax = "$a, $b", .a = lock, .b = r_at(5)},
-              {{"rel", 0x010 | bits, Opcode::Release}, {"acq", 0x410 | bits, Opcode::Acquire}});
-    table.add({.slot = Slot::Alu, .syntax = "$a, $b, r26", .a = lock, .b = r_at(5), .conditional = true},
-              {{"rel.cond", 0x810 | bits, Opcode::Release}, {"acq.cond", 0xC10 | bits, Opcode::Acquire}});
-  };
-  add_locks(unsigned_at(14, 6), 0x0000);
-  add_locks(r_at(15), 0x2000);
+  table.add({.slot = Slot::Alu}, {{"event.warning", 0x82000}, {"event.error", 0xC2000}});
 }
 
 /// The core's own stream ports, ss and ms.
 void add_streams(Table& table) {
   table.add({.slot = Slot::Lda, .syntax = "$d, ss", .dest = r_at(6)},
             {{"mov", 0x7, Opcode::Unmodelled}, {"mov.nb", 0x80007, Opcode::Unmodelled}});
-  const Field source = one_of(kStreamSources, 4, 7);
-  table.add({.slot = Slot::St, .syntax = "ms, $a", .a = source}, {
-                                                                     {"mov", 0x14004, Opcode::Unmodelled},
-                                                                     {"mov.tlast", 0x34004, Opcode::Unmodelled},
-                                                                     {"mov.nb", 0x94004, Opcode::Unmodelled},
-                                                                     {"mov.nb.tlast", 0xB4004, Opcode::Unmodelled},
-                                                                 });
-  table.add({.slot = Slot::St, .syntax = "ms, $a, r28", .a = source},
-            {{"mov", 0x54004, Opcode::Unmodelled}, {"mov.nb", 0xD4004, Opcode::Unmodelled}});
+  add_stream_puts(table, one_of(kStreamSources, 4, 7),
+                  {.put = 0x14004, .tlast = 0x20000, .tlast_from_r28 = 0x40000, .non_blocking = 0x80000});
   table.add({.slot = Slot::St, .syntax = "ms", .opaque = 0xE3FC0}, {{"mov.ph", 0x10004, Opcode::Unmodelled}});
   table.add({.slot = Slot::St, .syntax = "ms", .opaque = 0xEFFF0}, {{"mov.cph", 0x4, Opcode::Unmodelled}});
 }
@@ -308,10 +265,11 @@ Table make_table() {
   table.add({.slot = Slot::Mv}, {{"nopm", 0x1A57}});
   table.add({.slot = Slot::Vec}, {{"nopv", 0x70}});
   add_shared_operations(table, kMoveDestinations);
+  add_alu_operations(table, kAluBits);
   add_arithmetic(table);
   add_floating_point(table);
   add_moves(table);
-  add_control(table);
+  add_events(table);
   add_streams(table);
   add_memory_operations(table);
   add_vector_operations(table);

@@ -82,9 +82,9 @@ void add_pointer_additions(Table& table) {
   const auto additions = [](Slot slot, std::span<const Mode> modes) {
     return AccessGroup{.slot = slot, .opcode = Opcode::PointerAdd, .modes = modes.last(4)};
   };
-  table.add_accesses(additions(Slot::Lda, kModes), {{.mnemonic = "padda", .bits = 0xCF, .bytes = kUnit}});
-  table.add_accesses(additions(Slot::Ldb, kLdbModes), {{.mnemonic = "paddb", .bits = 0xE4, .bytes = kUnit}});
-  table.add_accesses(additions(Slot::St, kModes), {{.mnemonic = "padds", .bits = 0xB6, .bytes = kUnit}});
+  table.add_accesses(additions(Slot::Lda, kModes), {{.mnemonic = "padda", .bits = 0xCF, .unit = kUnit}});
+  table.add_accesses(additions(Slot::Ldb, kLdbModes), {{.mnemonic = "paddb", .bits = 0xE4, .unit = kUnit}});
+  table.add_accesses(additions(Slot::St, kModes), {{.mnemonic = "padds", .bits = 0xB6, .unit = kUnit}});
 
   static constexpr Mode kSpModes[] = {
       {.addressing = Addressing::PostModify, .pointer = implied(kOnlySp), .offset = signed_at(29, 13, kUnit)},

@@ -6,10 +6,6 @@
 namespace xdna::core::encoding::aie2p {
 namespace {
 
-Operation to_scalar(const char* mnemonic, uint64_t bits) {
-  return {.mnemonic = mnemonic, .bits = bits, .opcode = Opcode::Clobber, .latency = kVectorToScalarLatency};
-}
-
 Layout writing(const Field& scalar, uint64_t opaque) {
   return {.slot = Slot::Mv, .syntax = "$c", .clobbers = {scalar}, .opaque = opaque};
 }
@@ -39,12 +35,8 @@ void add_comparisons(Table& table) {
 /// Operations that compare as a side effect, into r16, or r17:r16 for 8-bit lanes.
 void add_comparing_arithmetic(Table& table) {
   const auto add_lanes = [&](const std::string& suffix, const Field& result, uint64_t size) {
-    const auto binary = [&](const char* name, uint64_t bits) {
-      return to_scalar((name + suffix).c_str(), bits | size << 8);
-    };
-    const auto unary = [&](const char* name, uint64_t bits) {
-      return to_scalar((name + suffix).c_str(), bits | size << 12);
-    };
+    const auto binary = [&](const char* name, uint64_t bits) { return to_scalar(name + suffix, bits | size << 8); };
+    const auto unary = [&](const char* name, uint64_t bits) { return to_scalar(name + suffix, bits | size << 12); };
     table.add(writing(result, 0x3FFC10), {binary("vmaxdiff_lt", 0x02), binary("vsub_lt", 0x22), binary("vsub_ge", 0x42),
                                           binary("vmin_ge", 0x62), binary("vmax_lt", 0x82)});
     table.add(writing(result, 0x3FC800), {unary("vabs_gtz", 0x597)});

@@ -23,7 +23,7 @@ struct ReachedBundle {
 
 /// The bundles that control can reach from PC 0, in order of address. It follows direct jumps and calls, delay slots,
 /// return points, and constants that are moved into the hardware loop's start or into a pointer that a jump then uses.
-/// A target that is computed or loaded from memory is missed.
-std::vector<ReachedBundle> reachable_code(Isa isa, ByteView program);
+/// A target that is computed or loaded from memory is missed. It stops when it has about `limit` bundles.
+std::vector<ReachedBundle> reachable_code(Isa isa, ByteView program, size_t limit = kProgramBytes);
 
 }  // namespace xdna::core

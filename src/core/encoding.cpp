@@ -95,6 +95,14 @@ int32_t Field::constant_in(uint64_t word) const {
   return static_cast<int32_t>(value * scale);
 }
 
+std::pair<int64_t, int64_t> Field::range() const {
+  const int64_t codes = int64_t{1} << (low.width + high.width);
+  int64_t least = 0;
+  if (kind == FieldKind::Signed) least = -codes / 2;
+  if (kind == FieldKind::Negative) least = -codes;
+  return {least * scale, (least + codes - 1) * scale};
+}
+
 std::optional<uint64_t> Field::encode_register(std::string_view name) const {
   for (const Codes& codes : numbering) {
     if (!name.starts_with(codes.file.name)) continue;
@@ -159,7 +167,7 @@ void Table::add_access(const AccessGroup& group, const MemoryAccess& access, con
                 .addressing = mode.addressing,
                 .bytes = access.bytes,
                 .sign_extends = access.sign_extends};
-  if (layout.offset.scale == 0) layout.offset.scale = access.bytes;
+  if (layout.offset.scale == 0) layout.offset.scale = access.unit != 0 ? access.unit : access.bytes;
   switch (group.opcode) {
     case Opcode::Load:
     case Opcode::BusLoad:
@@ -171,7 +179,7 @@ void Table::add_access(const AccessGroup& group, const MemoryAccess& access, con
       layout.a = access.data;
       layout.syntax = "$a, ";
       break;
-    case Opcode::PointerAdd: layout.bytes = 0; break;
+    case Opcode::PointerAdd: break;
     default:
       layout.vector = access.data;
       layout.syntax = "$v, ";
@@ -234,7 +242,11 @@ std::optional<Bytes> Table::pack(const PerSlot<Encoded>& slots) const {
   return std::nullopt;
 }
 
-const Table& table_of(Isa /*isa*/) {
+const Table& table_of(Isa isa) {
+  if (isa == Isa::Aie2) {
+    static const Table table = aie2::make_table();
+    return table;
+  }
   static const Table table = aie2p::make_table();
   return table;
 }

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/bytes.h"
@@ -85,7 +86,7 @@ struct Field {
   /// The upper bits of a constant that is stored in two pieces.
   BitRange high{};
   Numbering numbering{};
-  /// A constant counts in units of this many bytes. In an addressing mode, 0 stands for the size of the access.
+  /// A constant counts in units of this many bytes. In an addressing mode, 0 leaves that to the access.
   uint8_t scale = 1;
   /// Whether a constant is often an address, and so is shown in hexadecimal.
   bool address = false;
@@ -93,6 +94,8 @@ struct Field {
   [[nodiscard]] uint64_t mask() const;
   [[nodiscard]] std::optional<NamedRegister> register_in(uint64_t word) const;
   [[nodiscard]] int32_t constant_in(uint64_t word) const;
+  /// The least and the greatest constant.
+  [[nodiscard]] std::pair<int64_t, int64_t> range() const;
   /// The slot's bits for this operand, or nothing if the field cannot hold it.
   [[nodiscard]] std::optional<uint64_t> encode_register(std::string_view name) const;
   [[nodiscard]] std::optional<uint64_t> encode_constant(int64_t value) const;
@@ -140,6 +143,8 @@ struct MemoryAccess {
   std::optional<uint64_t> stack_bits{};
   /// Bytes in memory, whatever the register holds after conversion.
   uint8_t bytes = 0;
+  /// What a constant offset counts in, if that is not `bytes`.
+  uint8_t unit = 0;
   /// The register that is loaded or stored.
   Field data{};
   uint64_t opaque = 0;
@@ -211,5 +216,7 @@ class Table {
 };
 
 const Table& table_of(Isa isa);
+
+constexpr bool has_delay_slots(Opcode opcode) { return opcode >= Opcode::Jump && opcode <= Opcode::JumpAndDecrement; }
 
 }  // namespace xdna::core::encoding

@@ -4,6 +4,7 @@
 
 #include "core/decoder.h"
 #include "core/disassembler.h"
+#include "core/encoding.h"
 
 // Finds a program's code by following its flow of control, since the padding between functions holds junk.
 //
@@ -17,10 +18,11 @@ class CodeFinder {
  public:
   CodeFinder(Isa isa, ByteView program) : isa_(isa), program_(slice(program, 0, kProgramBytes)) {}
 
-  std::vector<ReachedBundle> run() {
+  std::vector<ReachedBundle> run(size_t limit) {
     enqueue(0, {});
-    for (uint32_t steps = 0; !queue_.empty() && steps < kMaxSteps; ++steps)
+    for (uint32_t steps = 0; !queue_.empty() && bundles_.size() < limit && steps < kMaxSteps; ++steps) {
       visit(queue_.extract(queue_.begin()).value());
+    }
 
     std::vector<ReachedBundle> reached;
     reached.reserve(bundles_.size());
@@ -56,7 +58,7 @@ class CodeFinder {
     queue_.insert(pc);
   }
 
-  [[nodiscard]] std::vector<uint32_t> addresses(const Operand& operand, const Facts& facts) const {
+  static std::vector<uint32_t> addresses(const Operand& operand, const Facts& facts) {
     if (operand.reg == Reg::None) return {static_cast<uint32_t>(operand.constant)};
     std::vector<uint32_t> found;
     for (const auto& [reg, address] : facts) {
@@ -90,7 +92,7 @@ class CodeFinder {
 
   static const Instruction* jump_in(const Bundle& bundle) {
     for (const Instruction& instruction : bundle.instructions()) {
-      if (instruction.opcode >= Opcode::Jump && instruction.opcode <= Opcode::JumpAndDecrement) return &instruction;
+      if (encoding::has_delay_slots(instruction.opcode)) return &instruction;
     }
     return nullptr;
   }
@@ -132,6 +134,8 @@ class CodeFinder {
 
 }  // namespace
 
-std::vector<ReachedBundle> reachable_code(Isa isa, ByteView program) { return CodeFinder(isa, program).run(); }
+std::vector<ReachedBundle> reachable_code(Isa isa, ByteView program, size_t limit) {
+  return CodeFinder(isa, program).run(limit);
+}
 
 }  // namespace xdna::core

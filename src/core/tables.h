@@ -76,7 +76,7 @@ constexpr Field below_sp_at(uint8_t at, uint8_t width) {
 
 // Latencies, which are the same in both generations. From ROCm/hrx-system,
 // loom/py/loom/target/arch/amd/xdna/aie2p/core_schedule_data.py at 9e9f200, and for AIE2 from Xilinx/llvm-aie,
-// llvm/lib/Target/AIE/AIE2Schedule.td.
+// llvm/lib/Target/AIE/AIE2Schedule.td at 048e9ad.
 constexpr uint8_t kMultiplyLatency = 2;
 constexpr uint8_t kVectorToScalarLatency = 2;
 constexpr uint8_t kLinkLatency = 4;
@@ -86,6 +86,46 @@ constexpr uint8_t kPartWordStoreLatency = 7;
 
 /// Adds what both generations encode alike.
 void add_shared_operations(Table& table, Numbering move_destinations);
+
+/// The fixed bits of the scalar operations whose fields both generations place alike.
+struct AluBits {
+  uint64_t divs = 0, sel_eqz = 0, sel_nez = 0;
+  /// The first of the operations on one register, which follow each other 0x40 apart.
+  uint64_t clb = 0;
+  uint64_t abs = 0;
+  uint64_t j = 0, jl = 0, ret = 0, jnzd = 0, done = 0;
+  /// The release of a constant lock. The other lock operations add the same bits in both generations.
+  uint64_t rel = 0;
+};
+void add_alu_operations(Table& table, const AluBits& bits);
+
+/// `mov.dN`, whose result comes N bundles later than that of `mov`, by its fixed bits for N = 1.
+void add_delayed_moves(Table& table, Numbering sources, uint64_t bits);
+
+/// A word sent to the core's own stream port, ms, with each of its options.
+struct StreamPutBits {
+  uint64_t put = 0, tlast = 0, tlast_from_r28 = 0, non_blocking = 0;
+};
+void add_stream_puts(Table& table, const Field& source, const StreamPutBits& bits);
+
+inline Layout moving(Slot slot, const Field& dest, const Field& source) {
+  return {.slot = slot, .syntax = "$d, $a", .dest = dest, .a = source};
+}
+
+/// A vector operation that leaves its result, or a comparison's, in a scalar register.
+inline Operation to_scalar(std::string mnemonic, uint64_t bits) {
+  return {.mnemonic = std::move(mnemonic), .bits = bits, .opcode = Opcode::Clobber, .latency = kVectorToScalarLatency};
+}
+
+namespace aie2 {
+/// The registers of a word's load or store, and of a stream put.
+inline constexpr Codes kWordRegisters[] = {{kR, 0, 4},   {kM, 2, 4},   {kDn, 34, 4}, {kDj, 66, 4},
+                                           {kDc, 98, 4}, {kP, 13, 16}, {kLr, 5}};
+
+Table make_table();
+void add_memory_operations(Table& table);
+void add_vector_operations(Table& table, Numbering movable);
+}  // namespace aie2
 
 namespace aie2p {
 constexpr RegisterFile kEl{.name = "el", .first = Reg::El0, .count = 12};
