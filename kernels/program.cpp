@@ -50,13 +50,24 @@ void DesignBuilder::ring(ChannelId channel, uint32_t first, std::vector<Descript
   cdo_.write(queue_register(channel), first);
 }
 
+void DesignBuilder::start_core(TileId tile, ByteView program) {
+  constexpr uint32_t kEnabled = 1;
+  cdo_.block_write(register_address(tile, kCoreProgram), program);
+  cdo_.write(register_address(tile, kCoreControl), kEnabled);
+}
+
 Descriptor locked_block(uint32_t byte_offset, uint32_t bytes, uint32_t take, uint32_t give) {
+  return locked_core_block(kMemoryTileBytes + byte_offset, bytes, kMemoryTileOwnLocks + take,
+                           kMemoryTileOwnLocks + give);
+}
+
+Descriptor locked_core_block(uint32_t byte_offset, uint32_t bytes, uint32_t take, uint32_t give) {
   return {.length = bytes / 4,
-          .address = (kMemoryTileBytes + byte_offset) / 4,
+          .address = byte_offset / 4,
           .acquires = 1,
-          .acquire_lock = kMemoryTileOwnLocks + take,
+          .acquire_lock = take,
           .acquire_value = lock_field(-1),
-          .release_lock = kMemoryTileOwnLocks + give,
+          .release_lock = give,
           .release_value = lock_field(1)};
 }
 

@@ -18,6 +18,8 @@ class DesignBuilder {
   void set_lock(TileId tile, uint32_t lock, uint32_t value);
   /// Starts an endless ring of descriptors, numbered from `first`.
   void ring(ChannelId channel, uint32_t first, std::vector<Descriptor> descriptors);
+  /// Loads a core's program and enables it.
+  void start_core(TileId tile, ByteView program);
 
   CdoWriter& cdo() { return cdo_; }
   [[nodiscard]] Bytes pdi() const { return write_pdi(cdo_.finish()); }
@@ -28,6 +30,8 @@ class DesignBuilder {
 
 /// A memory-tile descriptor that takes one count of a lock, moves a block, and gives one count to another lock.
 Descriptor locked_block(uint32_t byte_offset, uint32_t bytes, uint32_t take, uint32_t give);
+/// The same in a core's tile.
+Descriptor locked_core_block(uint32_t byte_offset, uint32_t bytes, uint32_t take, uint32_t give);
 
 /// A transfer between a buffer argument and the array.
 struct Transfer {

@@ -15,9 +15,9 @@ Bytes noise(uint64_t size, uint32_t seed) {
   return bytes;
 }
 
-pb::Plan plan_for(ByteView pdi) {
+pb::Plan plan_for(ByteView pdi, uint32_t columns = kColumns) {
   pb::Plan plan;
-  add_context(plan, pdi, kColumns);
+  add_context(plan, pdi, columns);
   plan.set_repeat(1);
   return plan;
 }
@@ -68,6 +68,33 @@ pb::Plan decode_plan(const ModelShape& shape, const ModelShape& built, Flow flow
     pb::Plan::Step& last = add_step(plan, flow);
     add_run(last, head_stream, head);
     add_check(last, head[0], logits);
+  }
+  return plan;
+}
+
+pb::Plan counting_plan(const ModelShape& shape, const ModelShape& built, Flow flow, core::Isa isa) {
+  pb::Plan plan = plan_for(counting_pdi(block_counts(built), isa), array_columns(isa));
+  const BlockCounts counts = block_counts(shape);
+  uint32_t seed = 0;
+  const auto step_of = [&](CountingPhase phase, uint32_t runs) {
+    const CountingSizes sizes = counting_buffer_bytes(counts, phase);
+    const uint32_t stream = add_stream(plan, counting_stream(counts, phase, isa));
+    pb::Plan::Step step;
+    step.set_elf(flow == Flow::Elf);
+    step.set_runlist(phase == CountingPhase::Layer);
+    for (uint32_t run = 0; run < runs; ++run) {
+      const Bytes weights = noise(sizes.weights, ++seed);
+      const uint32_t output = add_buffer(plan, sizes.output);
+      add_run(step, stream, {output, add_buffer(plan, sizes.weights, weights)});
+      add_check(step, output, counting_reference(counts, phase, weights));
+    }
+    return step;
+  };
+  const pb::Plan::Step layers = step_of(CountingPhase::Layer, shape.layers);
+  const pb::Plan::Step lm_head = step_of(CountingPhase::LmHead, 1);
+  for (uint32_t token = 0; token < shape.tokens; ++token) {
+    *plan.add_steps() = layers;
+    *plan.add_steps() = lm_head;
   }
   return plan;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/counting.h"
 #include "kernels/decode.h"
 #include "plan/plan.h"
 
@@ -12,5 +13,8 @@ pb::Plan attention_plan(const AttentionShape& shape, const AttentionShape& built
 
 /// For each token, a runlist of the layers and then the lm_head.
 pb::Plan decode_plan(const ModelShape& shape, const ModelShape& built, Flow flow);
+
+/// The same steps, on the design whose cores count blocks.
+pb::Plan counting_plan(const ModelShape& shape, const ModelShape& built, Flow flow, core::Isa isa);
 
 }  // namespace xdna

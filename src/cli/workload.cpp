@@ -16,8 +16,8 @@ class Workload : public Subcommand {
   }
 
   void declare(Arguments& arguments) override {
-    arguments.choice("kernel", kernel_, {"attention", "decode"},
-                     "Prefill attention's or decoding's data movement, without the arithmetic");
+    arguments.choice("kernel", kernel_, {"attention", "decode", "counting"},
+                     "Prefill attention's or decoding's data movement, or decoding on cores that count blocks");
     for (size_t i = 0; i < kShapeKeys.size(); ++i) {
       const ShapeKey& key = kShapeKeys[i];
       arguments.text(std::string("--") + key.name, given_[i], "N",
@@ -30,6 +30,7 @@ class Workload : public Subcommand {
     arguments.text("--sweep", sweep_, "KEY=A,B,...", "Run each value in turn, and print a table of outcomes");
     arguments.choice("--flow", flow_, {"buffer", "elf"},
                      "How XRT is given the streams: in an instruction buffer, or in an ELF");
+    arguments.choice("--isa", isa_, {"aie2p", "aie2"}, "For counting, the cores to assemble for: Strix's or Phoenix's");
     arguments.number("--repeat", run_.repeat, "How many times to run it, in one context");
     arguments.seconds("--timeout", timeout_seconds_, "How long to wait for a run");
     arguments.flag("--offline", run_.offline, "Run on the array model, with no device or XRT");
@@ -59,7 +60,7 @@ class Workload : public Subcommand {
   Result<> set(ModelShape& shape, std::string_view name, std::string_view value, bool built) const {
     std::vector<std::string> names;
     for (const ShapeKey& key : kShapeKeys) {
-      if ((built && !key.built) || (key.decode_only && kernel_ != "decode")) continue;
+      if ((built && !key.built) || (key.decode_only && kernel_ == "attention")) continue;
       names.emplace_back(key.name);
       if (name != key.name) continue;
       const uint64_t number = parse_number(value).value_or(UINT64_MAX);
@@ -70,20 +71,29 @@ class Workload : public Subcommand {
     return fail("'{}' is not one of {}", printable(name), list_text(names, "or"));
   }
 
+  [[nodiscard]] Result<> validate_for_kernel(const ModelShape& shape) const {
+    if (kernel_ == "decode") return validate_decode(shape);
+    if (kernel_ == "counting") return validate_counting(shape);
+    return validate(shape);
+  }
+
   [[nodiscard]] Result<WorkloadCase> make_case(const ModelShape& shape, std::string label) const {
-    WorkloadCase made{kernel_ == "decode", shape, shape, std::move(label)};
-    TRY(made.decode ? validate_decode(shape) : validate(shape));
+    WorkloadCase made{kernel_, shape, shape, std::move(label)};
+    if (isa_ == "aie2") made.isa = core::Isa::Aie2;
+    TRY(validate_for_kernel(shape));
     made.built.tokens = 1;
     for (const std::string_view setting : split(built_for_, ", ")) {
       const size_t equals = std::min(setting.find('='), setting.size());
       TRY(within("--built-for", set(made.built, setting.substr(0, equals), slice(setting, equals + 1), true)));
     }
-    TRY(within("--built-for", made.decode ? validate_decode(made.built) : validate(made.built)));
+    TRY(within("--built-for", validate_for_kernel(made.built)));
     return made;
   }
 
   [[nodiscard]] Result<std::vector<WorkloadCase>> make_cases(ModelShape shape) const {
     if (run_.repeat == 0) return fail("--repeat must be at least 1");
+    if (isa_ == "aie2" && kernel_ != "counting")
+      return fail("--isa is for counting, the only kernel with core programs");
     for (size_t i = 0; i < kShapeKeys.size(); ++i) {
       if (!given_[i].empty()) TRY(set(shape, kShapeKeys[i].name, given_[i], false));
     }
@@ -99,7 +109,7 @@ class Workload : public Subcommand {
     return cases;
   }
 
-  std::string kernel_, config_, built_for_, sweep_, emit_, flow_ = "buffer";
+  std::string kernel_, config_, built_for_, sweep_, emit_, flow_ = "buffer", isa_ = "aie2p";
   std::array<std::string, kShapeKeys.size()> given_;
   WorkloadOptions run_;
   double timeout_seconds_ = 10;

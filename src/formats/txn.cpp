@@ -154,9 +154,10 @@ void TxnWriter::wait_for_token(ChannelId channel) {
   add(pack_words({kTokenWait, 16, target, uint32_t{channel.index} << 24 | 1U << 16 | 1U << 8}));
 }
 
-Bytes TxnWriter::finish() const {
-  // Version 0.1, generation 4, 6 rows; 8 columns, 1 row of memory tiles.
-  return pack_words({0x06040100, 0x0108, count_, low_word(kHeaderBytes + body_.size())}) + body_;
+Bytes TxnWriter::finish(uint8_t generation, uint8_t columns) const {
+  // Version 0.1, the generation and 6 rows; then the columns and 1 row of memory tiles.
+  const Bytes array = pack_words({0x06000100 | uint32_t{generation} << 16, 0x0100U | columns});
+  return array + pack_words({count_, low_word(kHeaderBytes + body_.size())}) + body_;
 }
 
 }  // namespace xdna

@@ -9,6 +9,9 @@ namespace xdna {
 
 constexpr size_t kMaxStreamBytes = 16 * kMiB;
 
+/// The array generations that a stream's header names.
+constexpr uint8_t kTxnXdna1 = 3, kTxnXdna2 = 4;
+
 /// A TXN instruction stream. Its ops point into the bytes that it was parsed from.
 struct Txn {
   uint8_t major = 0;
@@ -30,7 +33,7 @@ size_t uncounted_bytes(const Txn& txn);
 /// The stream with only the ops at these indices.
 Bytes with_ops(const Txn& txn, const std::vector<size_t>& kept);
 
-/// Writes a version 0.1 stream for XDNA2, laid out as FastFlowLM lays out its own.
+/// Writes a version 0.1 stream, laid out as FastFlowLM lays out its own.
 class TxnWriter {
  public:
   void write(uint32_t address, uint32_t value);
@@ -39,7 +42,7 @@ class TxnWriter {
   void poll(uint32_t address, uint32_t mask, uint32_t value);
   void patch(uint32_t address, uint32_t argument, uint64_t offset);
   void wait_for_token(ChannelId channel);
-  [[nodiscard]] Bytes finish() const;
+  [[nodiscard]] Bytes finish(uint8_t generation = kTxnXdna2, uint8_t columns = 8) const;
 
  private:
   void add(ByteView op);

@@ -17,9 +17,14 @@
 namespace xdna {
 namespace {
 
+pb::Plan kernel_plan(const WorkloadCase& workload, Flow flow) {
+  if (workload.kernel == "decode") return decode_plan(workload.shape, workload.built, flow);
+  if (workload.kernel == "counting") return counting_plan(workload.shape, workload.built, flow, workload.isa);
+  return attention_plan(workload.shape, workload.built, flow);
+}
+
 pb::Plan plan_of(const WorkloadCase& workload, const WorkloadOptions& options) {
-  pb::Plan plan = workload.decode ? decode_plan(workload.shape, workload.built, options.flow)
-                                  : attention_plan(workload.shape, workload.built, options.flow);
+  pb::Plan plan = kernel_plan(workload, options.flow);
   plan.set_repeat(options.repeat);
   plan.set_timeout_ms(options.timeout_ms);
   return plan;
@@ -33,9 +38,10 @@ Result<pb::PlanResult> run(const pb::Plan& plan, const WorkloadOptions& options)
 std::string progress_text(const WorkloadCase& workload, const pb::PlanResult& result) {
   const uint64_t steps = result.steps_begun();
   if (result.kind() == pb::PlanResult::PASSED)
-    return workload.decode ? count_text(steps / 2, "token") : count_text(steps, "run");
-  return workload.decode ? fmt::format("at the {} of token {}", steps % 2 == 0 ? "lm_head" : "layers", (steps + 1) / 2)
-                         : fmt::format("at run {}", steps);
+    return workload.decodes() ? count_text(steps / 2, "token") : count_text(steps, "run");
+  return workload.decodes()
+             ? fmt::format("at the {} of token {}", steps % 2 == 0 ? "lm_head" : "layers", (steps + 1) / 2)
+             : fmt::format("at run {}", steps);
 }
 
 Json result_json(const WorkloadCase& workload, const pb::PlanResult& result, const WorkloadOptions& options) {
@@ -52,16 +58,15 @@ Result<WorkloadResult> run_workload(const WorkloadCase& workload, const Workload
   const bool passed = result.kind() == pb::PlanResult::PASSED;
   if (options.json) return WorkloadResult{passed, json_text(result_json(workload, result, options))};
   const ModelShape& shape = workload.shape;
-  const std::string sizes = workload.decode
+  const std::string sizes = workload.decodes()
                                 ? fmt::format("hidden {}, intermediate {}, vocabulary {}, {}", shape.hidden,
                                               shape.intermediate, shape.vocab, count_text(shape.layers, "layer"))
                                 : count_text(shape.tokens, "token");
   std::string detail = passed ? "every output byte matches the CPU's" : result.detail();
   return WorkloadResult{
-      passed,
-      fmt::format("{} {}q/{}kv, head size {}, {}{}: {} {}{}\n", workload.decode ? "decode" : "attention", shape.heads,
-                  shape.kv_heads, shape.head_dim, sizes, options.offline ? ", on the array model" : "",
-                  name_of(result.kind()), progress_text(workload, result), detail.empty() ? "" : "; " + detail)};
+      passed, fmt::format("{} {}q/{}kv, head size {}, {}{}: {} {}{}\n", workload.kernel, shape.heads, shape.kv_heads,
+                          shape.head_dim, sizes, options.offline ? ", on the array model" : "", name_of(result.kind()),
+                          progress_text(workload, result), detail.empty() ? "" : "; " + detail)};
 }
 
 Result<WorkloadResult> sweep_workload(const std::vector<WorkloadCase>& cases, const WorkloadOptions& options) {
@@ -92,7 +97,7 @@ Result<std::string> emit_workload(const WorkloadCase& workload, const std::strin
   const pb::Plan plan = plan_of(workload, {});
   std::error_code reported_by_write;
   std::filesystem::create_directories(folder, reported_by_write);
-  const std::string xclbin = workload.decode ? "decode.xclbin" : "attention.xclbin";
+  const std::string xclbin = workload.kernel + ".xclbin";
   TRY(write_file(folder + "/" + xclbin, write_xclbin(plan.contexts(0).pdi(), plan.contexts(0).columns())));
 
   Json streams = Json::array();
@@ -101,7 +106,7 @@ Result<std::string> emit_workload(const WorkloadCase& workload, const std::strin
     const pb::Plan::Run& first = plan.steps(i).runs(0);
     if (i % 2 == 1 && i > 1) continue;  // every token has the same lm_head
     const std::string name =
-        !workload.decode ? "attention.txn" : (i == 1 ? "lm_head.txn" : fmt::format("layer-{}.txn", i / 2 + 1));
+        !workload.decodes() ? "attention.txn" : (i == 1 ? "lm_head.txn" : fmt::format("layer-{}.txn", i / 2 + 1));
     TRY(write_file(fmt::format("{}/{}", folder, name), at(plan.streams(), first.stream())));
     std::vector<uint64_t> sizes;
     for (const uint32_t buffer : first.buffers()) sizes.push_back(at(plan.buffers(), buffer).bytes());

@@ -6,10 +6,16 @@
 namespace xdna {
 
 struct WorkloadCase {
-  bool decode = false;
+  /// "attention", "decode" or "counting".
+  std::string kernel;
   ModelShape shape, built;
   /// In a sweep: "kv-heads=16".
   std::string label;
+  /// The cores that `counting` is assembled for.
+  core::Isa isa = core::Isa::Aie2p;
+
+  /// Whether it runs layers and an lm_head for each token.
+  [[nodiscard]] bool decodes() const { return kernel != "attention"; }
 };
 
 struct WorkloadOptions {
