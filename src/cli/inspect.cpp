@@ -2,16 +2,29 @@
 
 #include <nlohmann/json.hpp>
 
+#include "array/registers.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/container.h"
 #include "cli/command.h"
 #include "formats/files.h"
 #include "formats/xclbin.h"
+#include "report/inspect_core.h"
 #include "timeline/load.h"
 
 namespace xdna {
 namespace {
+
+/// Reads "COLUMN,ROW", if it names a tile that has a core.
+std::optional<TileId> parse_core_tile(std::string_view text) {
+  const size_t comma = std::min(text.find(','), text.size());
+  const uint64_t column = parse_number(text.substr(0, comma)).value_or(kColumns);
+  const uint64_t row = parse_number(slice(text, comma + 1)).value_or(kRows);
+  if (column >= kColumns || row >= kRows) return std::nullopt;
+  const TileId tile{static_cast<uint8_t>(column), static_cast<uint8_t>(row)};
+  if (kind_of(tile) != TileKind::Core) return std::nullopt;
+  return tile;
+}
 
 class Inspect : public Subcommand {
  public:
@@ -26,10 +39,16 @@ class Inspect : public Subcommand {
     arguments.number("--context", filter_.context, "In a capture, only contexts with this handle");
     arguments.number("--submission", filter_.submission, "In a capture, only this submission, with its streams");
     arguments.flag("--unfinished", filter_.unfinished, "In a capture, only jobs that did not complete");
+    arguments.text("--tile", tile_text_, "C,R", "Disassemble the core in this column and row");
     arguments.flag("--json", json_, "Print JSON");
   }
 
   Result<int> run() override {
+    tile_ = parse_core_tile(tile_text_);
+    if (!tile_text_.empty() && !tile_) {
+      return usage_error(fmt::format("--tile takes a core's COLUMN,ROW, from 0,2 to {},{}, not '{}'", kColumns - 1,
+                                     kRows - 1, printable(tile_text_)));
+    }
     std::error_code absent;
     const bool is_folder = std::filesystem::is_directory(path_, absent);
     Fd file = is_folder ? Fd() : TRY(open_input(path_));
@@ -38,6 +57,9 @@ class Inspect : public Subcommand {
         (filter_.pid != 0 || filter_.context != 0 || filter_.submission != 0 || filter_.unfinished)) {
       return usage_error("--pid, --context, --submission and --unfinished are for captures");
     }
+    if (tile_ && looks_like_capture(start) && filter_.submission == 0)
+      return usage_error("in a capture, --tile needs --submission to say which design");
+    if (tile_ && is_folder) return usage_error("--tile is for an xclbin, a PDI or a capture, not a folder");
     TRY(within(printable(path_), is_folder ? show_sets() : show_file(std::move(file), std::move(start)))
             .and_then(print));
     return kOk;
@@ -56,22 +78,56 @@ class Inspect : public Subcommand {
       const Timeline timeline = TRY(load_timeline(std::move(file), std::move(start)));
       if (filter_.submission > timeline.jobs.size())
         return fail("it has only {}", count_text(timeline.jobs.size(), "submission"));
+      if (tile_) return show_cores({TRY(list_core(timeline, static_cast<JobId>(filter_.submission - 1), *tile_))});
       return json_ ? json_text(capture_json(timeline, filter_)) : capture_text(timeline, filter_);
     }
     Bytes bytes = TRY(read_up_to(file.get(), kMaxXclbinBytes));
     bytes.insert(0, start);
     if (bytes.size() > kMaxXclbinBytes)
       return fail("it is not a capture, and is over the limit of {} MiB for other files", kMaxXclbinBytes / kMiB);
-    if (looks_like_xclbin(bytes) || looks_like_pdi(bytes)) return show_designs(bytes);
+    if (looks_like_xclbin(bytes) || looks_like_pdi(bytes))
+      return tile_ ? show_tile(bytes, *tile_) : show_designs(bytes);
+    if (tile_) return fail("--tile is for an xclbin, a PDI or a capture, and this is none of them");
     const Bytes words = TRY(extract_stream(std::move(bytes)));
     const Txn stream = TRY(parse_txn(words));
     return json_ ? json_text(stream_json(stream)) : stream_text(stream);
   }
 
+  static Result<std::vector<ByteView>> images_in(ByteView file) {
+    if (looks_like_pdi(file)) return std::vector{file};
+    return TRY(parse_xclbin(file)).pdis;
+  }
+
+  /// An xclbin can hold several designs, and not all need use the tile.
+  [[nodiscard]] Result<std::string> show_tile(ByteView file, TileId tile) const {
+    std::vector<CoreListing> listings;
+    Error last_error{"it holds no design"};
+    for (const ByteView image : TRY(images_in(file))) {
+      Result<CoreListing> listing = list_core(TRY(parse_pdi(image)), tile);
+      if (listing) {
+        listings.push_back(*std::move(listing));
+      } else {
+        last_error = listing.error();
+      }
+    }
+    if (listings.empty()) return tl::unexpected(last_error);
+    return show_cores(listings);
+  }
+
+  [[nodiscard]] std::string show_cores(const std::vector<CoreListing>& listings) const {
+    std::string text;
+    Json cores = Json::array();
+    for (const CoreListing& listing : listings) {
+      if (json_) cores.push_back(core_json(listing));
+      if (!json_) text += (text.empty() ? "" : "\n") + core_text(listing);
+    }
+    return json_ ? json_text(Json{{"kind", "cores"}, {"cores", cores}}) : text;
+  }
+
   [[nodiscard]] Result<std::string> show_designs(ByteView file) const {
     std::string text;
     Json designs = Json::array();
-    for (const ByteView image : looks_like_pdi(file) ? std::vector{file} : TRY(parse_xclbin(file)).pdis) {
+    for (const ByteView image : TRY(images_in(file))) {
       const Pdi design = TRY(parse_pdi(image));
       if (json_) designs.push_back(design_json(design));
       if (!json_) text += (text.empty() ? "" : "\n") + design_text(design);
@@ -79,7 +135,8 @@ class Inspect : public Subcommand {
     return json_ ? json_text(Json{{"kind", "designs"}, {"designs", designs}}) : text;
   }
 
-  std::string path_;
+  std::string path_, tile_text_;
+  std::optional<TileId> tile_;
   JobFilter filter_;
   bool json_ = false;
 };

@@ -117,7 +117,9 @@ enum class Opcode : uint8_t {
 enum class Addressing : uint8_t {
   Offset,      // at pointer + offset
   PostModify,  // at pointer, which then grows by offset
-  /// At pointer, which then steps through the 2D or 3D pattern whose modifier register is the offset.
+  /// At pointer, which then steps through the 2D or 3D pattern whose modifier register is the offset, mN.
+  /// If dcN < dnN the pointer grows by djN and dcN by one. Otherwise dcN becomes 0, and in 2D the pointer grows by mN;
+  /// in 3D the same test is made of registers N+4 first. The source is Xilinx/llvm-aie's aiev2_addr.h.
   Walk2d,
   Walk3d,
   /// At an address that we do not follow, as in a FIFO access or a gather. If there is a pointer, it becomes unknown.

@@ -6,7 +6,9 @@
 #include "formats/xclbin.h"
 #include "fuzz/targets.h"
 #include "kernels/attention.h"
+#include "kernels/counting.h"
 #include "records.h"
+#include "report/inspect_core.h"
 #include "support/script.h"
 
 namespace xdna::test {
@@ -126,6 +128,15 @@ std::vector<Bytes> text_seeds() {
       "IO_PAGE_FAULT address=0x10 flags=0x27\n"
       "mmap(addr=0) failed (err=-11)\nIncompatible firmware protocol major 7 minor 3\nInitialized amdxdna\n",
       R"({"model_type": "llama", "text_config": {"hidden_size": 4096, "num_attention_heads": 32, "vocab_size": 128256}})"};
+}
+
+std::vector<Bytes> program_seeds() {
+  std::vector<Bytes> seeds;
+  for (const core::Isa isa : {core::Isa::Aie2, core::Isa::Aie2p}) {
+    const Bytes pdi = counting_pdi({}, isa);
+    if (const auto design = parse_pdi(pdi)) seeds.push_back(loaded_program(*design, {0, 2}));
+  }
+  return seeds;
 }
 
 std::vector<Bytes> model_seeds() {

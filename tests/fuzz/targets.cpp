@@ -8,6 +8,8 @@
 #include "bundle/redactor.h"
 #include "bundle/strip.h"
 #include "capture/container.h"
+#include "core/assembler.h"
+#include "core/isa.h"
 #include "daemon/excerpt.h"
 #include "daemon/trim.h"
 #include "diagnose/check.h"
@@ -22,6 +24,7 @@
 #include "replay/from_capture.h"
 #include "report/html_report.h"
 #include "report/inspect.h"
+#include "report/inspect_core.h"
 #include "report/perfetto_export.h"
 #include "report/text_report.h"
 #include "timeline/load.h"
@@ -43,7 +46,8 @@ void use_timeline(const Timeline& timeline) {
 void fuzz_xclbin(ByteView input) { std::ignore = extract_pdi(input).and_then(parse_pdi); }
 
 void fuzz_pdi(ByteView input) {
-  if (const auto design = parse_pdi(input)) std::ignore = design_text(*design) + strip_design(*design).image;
+  if (const auto design = parse_pdi(input))
+    std::ignore = design_text(*design) + strip_design(*design).image + loaded_program(*design, {0, 2});
 }
 
 void fuzz_stream(ByteView input) {
@@ -100,6 +104,19 @@ void fuzz_text(ByteView input) {
   std::ignore = flm::parse_model_config(input);
 }
 
+/// A core's program, read as each generation. What decodes must assemble again, to a bundle with the same text.
+void fuzz_decoder(ByteView input) {
+  std::ignore = core::isa_of(input);
+  for (const core::Isa isa : {core::Isa::Aie2, core::Isa::Aie2p}) {
+    for (const core::ReachedBundle& bundle : core::reachable_code(isa, input)) {
+      if (bundle.bytes == 0) continue;
+      const std::string text = core::disassemble(isa, input, bundle.pc);
+      const Bytes again = core::assemble(isa, ".raw\n" + text).value_or("");
+      if (core::disassemble(isa, again, 0) != text) std::abort();
+    }
+  }
+}
+
 /// A stream, and then a design.
 void fuzz_model(ByteView input) {
   const auto stream = parse_txn(input);
@@ -120,6 +137,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
       {"events", {fuzz_events, event_seeds}},
       {"records", {fuzz_records, record_seeds}},
       {"text", {fuzz_text, text_seeds}},
+      {"decoder", {fuzz_decoder, program_seeds}},
       {"model", {fuzz_model, model_seeds}}};
   return kTargets;
 }

@@ -26,5 +26,6 @@ std::vector<Bytes> event_seeds();
 std::vector<Bytes> record_seeds();
 std::vector<Bytes> text_seeds();
 std::vector<Bytes> model_seeds();
+std::vector<Bytes> program_seeds();
 
 }  // namespace xdna::test
