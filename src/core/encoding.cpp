@@ -155,7 +155,7 @@ void Table::add(const Layout& layout, std::initializer_list<Operation> operation
 void Table::add_accesses(const AccessGroup& group, std::initializer_list<MemoryAccess> accesses) {
   for (const MemoryAccess& access : accesses) {
     for (const Mode& mode : group.modes) add_access(group, access, mode, access.bits | mode.bits);
-    if (access.stack_bits) add_access(group, access, group.stack_mode, *access.stack_bits);
+    if (const auto bits = access.stack_bits) add_access(group, access, group.stack_mode, *bits);
   }
 }
 
