@@ -65,7 +65,8 @@ Fit ratio_fit(const ModelConfig& config, const Signature& set, const Shape& buil
     // Some engines run a larger ratio in several passes; the set's own model is one that does.
     fit.built += fmt::format(", used for {}", fit.configured);
     fit.fits = true;
-  } else if (built.query_width || heads % (kv_heads * set.attention->gqa_ratio) != 0) {
+  } else if (built.query_width || heads < kv_heads * set.attention->gqa_ratio) {
+    // A larger ratio may be the set's own, which only its layer.xclbin could show.
     fit.fits = false;
     fit.nearest = fit.built;
   }

@@ -1,12 +1,18 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "array/state.h"
 #include "formats/pdi.h"
 
 // The model shape that a FastFlowLM design was built for, read from its rings, routes and core code.
+//
+// An xclbin names no dimension, and its layout changes between releases. A signature can convict a model, so one is
+// given only where its meaning has been checked: against streams, or against the model that the design ships for.
+// Any other design has none, and nothing is compared with it.
 namespace xdna::flm {
 
 /// Each figure is empty where the layout is not known to hold it.
@@ -40,8 +46,8 @@ struct AttentionSignature {
 
 /// Both are empty for a design whose layout is unknown.
 struct Signature {
-  std::optional<LayerSignature> layer;
-  std::optional<AttentionSignature> attention;
+  std::optional<LayerSignature> layer{};
+  std::optional<AttentionSignature> attention{};
 };
 
 Signature read_signature(const Pdi& design, const ArrayState& loaded);

@@ -10,27 +10,48 @@ namespace {
 constexpr const char* kShape = R"("hidden_size": 4096, "intermediate_size": 14336, "num_attention_heads": 32,
 "num_key_value_heads": 8, "vocab_size": 128256)";
 
+void add_ring(DesignBuilder& design, ChannelId channel, uint32_t bytes) {
+  const bool memory = channel.tile.row == 1;
+  const uint32_t number =
+      (channel.direction == Direction::Mm2s ? 6 : 0) + channel.index + (memory ? channel.index % 2 * 24 : 0);
+  design.ring(
+      channel, number,
+      {{.length = bytes / 4, .acquires = 1, .acquire_lock = memory ? 64U : 0U, .acquire_value = lock_field(-1)}});
+}
+
 /// The rings by which the Llama layout is known, for a model of the size above, with nothing behind them.
 DesignBuilder llama_like(uint32_t intermediate) {
   DesignBuilder design;
-  const auto ring = [&](uint8_t column, uint8_t row, Direction direction, uint8_t index, uint32_t bytes) {
-    const uint32_t number = (direction == Direction::Mm2s ? 6 : 0) + index + (row == 1 ? index % 2 * 24 : 0);
-    design.ring(
-        {{column, row}, direction, index}, number,
-        {{.length = bytes / 4, .acquires = 1, .acquire_lock = row == 1 ? 64U : 0U, .acquire_value = lock_field(-1)}});
-  };
   using enum Direction;
-  for (const uint8_t column : {0, 1, 6, 7}) ring(column, 1, S2mm, 4, 10240);
-  ring(0, 1, Mm2s, 4, 516);
-  ring(1, 1, S2mm, 0, 516);
-  ring(2, 2, S2mm, 0, 8192);
-  ring(2, 2, Mm2s, 0, 8196);
-  ring(2, 3, S2mm, 0, 12288);
-  ring(2, 3, S2mm, 1, 256);
-  ring(3, 1, S2mm, 0, 16384);
-  ring(5, 1, S2mm, 0, 2 * intermediate);
-  ring(5, 1, Mm2s, 5, 8192);
+  for (const uint8_t column : {0, 1, 6, 7}) add_ring(design, {{column, 1}, S2mm, 4}, 10240);
+  add_ring(design, {{0, 1}, Mm2s, 4}, 516);
+  add_ring(design, {{1, 1}, S2mm, 0}, 516);
+  add_ring(design, {{2, 2}, S2mm, 0}, 8192);
+  add_ring(design, {{2, 2}, Mm2s, 0}, 8196);
+  add_ring(design, {{2, 3}, S2mm, 0}, 12288);
+  add_ring(design, {{2, 3}, S2mm, 1}, 256);
+  add_ring(design, {{3, 1}, S2mm, 0}, 16384);
+  add_ring(design, {{5, 1}, S2mm, 0}, 2 * intermediate);
+  add_ring(design, {{5, 1}, Mm2s, 5}, 8192);
   design.cdo().block_write(register_address({2, 2}, 0x20AB8), pack_words({0, 31U << 21 | 0xD07DD}));
+  return design;
+}
+
+/// The rings of Gemma3's layout, which Llama's designs also have up to FastFlowLM 0.9.44.
+DesignBuilder gemma_like(uint32_t hidden, uint32_t intermediate, uint32_t query, uint32_t key_value) {
+  DesignBuilder design;
+  using enum Direction;
+  for (const uint8_t column : {2, 3, 4, 5}) add_ring(design, {{column, 1}, S2mm, 4}, 10240);
+  add_ring(design, {{2, 1}, S2mm, 0}, 68);
+  add_ring(design, {{2, 1}, S2mm, 1}, 64);
+  add_ring(design, {{2, 1}, Mm2s, 4}, 260);
+  add_ring(design, {{1, 2}, S2mm, 0}, 2 * hidden);
+  add_ring(design, {{1, 2}, Mm2s, 0}, 2 * hidden + 4);
+  add_ring(design, {{6, 1}, S2mm, 0}, 2 * intermediate);
+  add_ring(design, {{6, 1}, Mm2s, 0}, 2 * intermediate);
+  add_ring(design, {{1, 4}, S2mm, 0}, 2 * (query + 2 * key_value));
+  add_ring(design, {{1, 4}, Mm2s, 0}, 2 * query);
+  design.cdo().write(register_address({1, 2}, kCoreProgram), 0);
   return design;
 }
 
@@ -54,6 +75,31 @@ TEST_CASE("a layer design's shape is read from its rings, and an unknown layout 
   odd.cdo().write(descriptor_register({3, 1}, 0), 100);
   for (const Bytes& pdi : {odd.pdi(), through_core().pdi()})
     CHECK_FALSE(DesignChecker(must(parse_pdi(pdi))).signature().layer);
+}
+
+TEST_CASE("a layout that is only guessed at convicts no model, and passes none") {
+  const TempDir folder;
+  std::ignore = folder.write("model/config.json", fmt::format(R"({{"model_type": "llama", {}}})", kShape));
+  const auto check = [&](const DesignBuilder& design) {
+    for (const char* name : {"set/layer.xclbin", "set/attn.xclbin"})
+      std::ignore = folder.write(name, write_xclbin(design.pdi(), 8));
+    return shell(fmt::format("cd {}; xdna-trace check --model model --xclbins set", folder.path())).output;
+  };
+  CHECK(check(gemma_like(4096, 14336, 4096, 1024)).starts_with("undetermined"));
+  // Gemma3-1B's own design is known, so a Llama model on it is convicted.
+  CHECK_CONTAINS(check(gemma_like(1152, 6912, 1024, 256)), "model_type is llama, built for Gemma3");
+}
+
+TEST_CASE("beside an unknown layer design, only a GQA ratio below the attention design's is known not to fit") {
+  const auto fits = [](uint32_t heads) {
+    const auto config = must(flm::parse_model_config(
+        fmt::format(R"({{"hidden_size": 2560, "num_attention_heads": {}, "num_key_value_heads": 4}})", heads)));
+    const auto rows = flm::compare(config, {.attention = flm::AttentionSignature{4}});
+    return std::ranges::find(rows, flm::kRatioKey, &flm::Fit::key)->fits;
+  };
+  CHECK(fits(8) == false);
+  CHECK(fits(16) == true);
+  CHECK_FALSE(fits(20).has_value());
 }
 
 TEST_CASE("a model fits anywhere in its vocabulary's last block, and at any depth") {
