@@ -3,7 +3,12 @@
 #include "base/bytes.h"
 #include "base/result.h"
 
-// An .xtrace file is a run of zstd frames. Ours are skippable ones, so `zstd -d` yields the chunks.
+// A capture is the only thing that passes from recording to everything else, and this module reads and writes it.
+//
+// An .xtrace file is a run of zstd frames: a FilePrefix, then for each chunk a ChunkPrefix and one checksummed frame
+// that holds a pb::Chunk. The prefixes are skippable frames (RFC 8878, section 3.1.2, gives their magic numbers), so
+// `zstd -d` yields the chunks. Each chunk stands alone, because a hang may end in a reboot: a file that is cut short
+// anywhere opens up to its last whole chunk. Captures come from strangers, so every size in one is bounded.
 namespace xdna {
 
 /// The version that we write, and the newest that we read.

@@ -8,9 +8,6 @@
 
 namespace xdna {
 
-/// What precedes each encoded event in a chunk.
-constexpr uint32_t kEventTag = pb::Chunk::kEventsFieldNumber << 3 | 2;
-
 /// Takes events in the order in which they were recorded.
 class EventSink {
  public:

@@ -1,29 +1,57 @@
 #include "capture/reader.h"
 
 #include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/wire_format_lite.h>
 #include <sys/stat.h>
+
+#include <optional>
 
 #include "base/file.h"
 #include "base/terminal.h"
 #include "capture/container.h"
+#include "capture/wire.h"
 
 namespace xdna {
 namespace {
 
 /// Blobs aside, which are compressed already. A real capture expands under 20 times, and has no event over 64 KiB.
 constexpr uint64_t kMaxExpansion = 256, kFreeBytes = 2 * kMiB, kMaxEventBytes = kMiB;
-constexpr uint32_t kStartTag = pb::Chunk::kStartNsFieldNumber << 3;
+/// What a blob counts for against those limits.
+constexpr uint64_t kBlobChargeBytes = 256;
+constexpr uint32_t kEventsPerArena = 1024;
+
+using google::protobuf::io::CodedInputStream;
+
+CodedInputStream stream_over(ByteView bytes) {
+  return CodedInputStream(reinterpret_cast<const uint8_t*>(bytes.data()), static_cast<int>(bytes.size()));
+}
+
+/// The contents of the length-delimited field whose tag has just been read from `bytes`.
+std::optional<ByteView> read_delimited(CodedInputStream& input, ByteView bytes) {
+  int size = 0;
+  if (!input.ReadVarintSizeAsInt(&size)) return std::nullopt;
+  const int start = input.CurrentPosition();
+  if (!input.Skip(size)) return std::nullopt;
+  return bytes.substr(static_cast<size_t>(start), static_cast<size_t>(size));
+}
+
+/// Passes over a field that a later version added.
+bool skip_field(CodedInputStream& input, uint32_t tag, ByteView bytes) {
+  uint64_t unused = 0;
+  switch (wire::type_of(tag)) {
+    case wire::Type::Varint: return input.ReadVarint64(&unused);
+    case wire::Type::Fixed64: return input.Skip(sizeof(uint64_t));
+    case wire::Type::Fixed32: return input.Skip(sizeof(uint32_t));
+    case wire::Type::LengthDelimited: return read_delimited(input, bytes).has_value();
+  }
+  return false;
+}
 
 /// Whether an encoded event holds a blob and nothing else of any size. Its time and thread may come first.
 bool is_blob(ByteView event) {
-  google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(event.data()),
-                                               static_cast<int>(event.size()));
+  CodedInputStream input = stream_over(event);
   uint32_t tag = input.ReadTag();
-  for (uint64_t number = 0; tag != 0 && tag % 8 == 0 && input.ReadVarint64(&number);) tag = input.ReadTag();
-  uint32_t size = 0;
-  return tag == (pb::Event::kBlobFieldNumber << 3 | 2) && input.ReadVarint32(&size) &&
-         size == event.size() - static_cast<size_t>(input.CurrentPosition());
+  while (tag != 0 && wire::type_of(tag) == wire::Type::Varint && skip_field(input, tag, event)) tag = input.ReadTag();
+  return tag == wire::kBlobTag && read_delimited(input, event) && input.ExpectAtEnd();
 }
 
 }  // namespace
@@ -66,39 +94,51 @@ Result<Bytes> CaptureReader::read_chunk() {
 
 /// One event at a time, since a whole chunk's messages can take forty times its size.
 Result<> CaptureReader::send_events(ByteView chunk, EventSink& sink) {
-  using google::protobuf::internal::WireFormatLite;
-  google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(chunk.data()),
-                                               static_cast<int>(chunk.size()));
+  const auto damaged = [] { return fail("its records are damaged"); };
+  CodedInputStream input = stream_over(chunk);
   google::protobuf::Arena arena(scratch_.data(), scratch_.size());
   uint64_t time_ns = 0;
-  for (uint32_t tag = 0, count = 0, size = 0; (tag = input.ReadTag()) != 0;) {
-    if (tag != kEventTag) {
-      if (tag == kStartTag ? input.ReadVarint64(&time_ns) : WireFormatLite::SkipField(&input, tag)) continue;
-      return fail("its records are damaged");
+  uint32_t count = 0;
+  while (const uint32_t tag = input.ReadTag()) {
+    if (tag != wire::kEventTag) {
+      const bool read = tag == wire::kStartTag ? input.ReadVarint64(&time_ns) : skip_field(input, tag, chunk);
+      if (!read) return damaged();
+      continue;
     }
-    const ByteView encoded =
-        input.ReadVarint32(&size) ? slice(chunk, static_cast<size_t>(input.CurrentPosition()), size) : ByteView();
-    const bool blob = size > 256 && is_blob(encoded);
-    expanded_ += blob ? 256 : size + 2;
-    if ((size > kMaxEventBytes && !blob) || expanded_ > kFreeBytes + kMaxExpansion * offset_)
-      return fail("its events expand far more than any recording's");
-    if (++count % 1024 == 0) arena.Reset();
-    pb::Event& event = *google::protobuf::Arena::CreateMessage<pb::Event>(&arena);
-    if (!input.Skip(static_cast<int>(size)) || !event.ParseFromArray(encoded.data(), static_cast<int>(encoded.size())))
-      return fail("its records are damaged");
-    sink.add(time_ns += static_cast<uint64_t>(event.delta_ns()), event);
+    const auto encoded = read_delimited(input, chunk);
+    if (!encoded) return damaged();
+    if (!admit(*encoded)) return fail("its events expand far more than any recording's");
+    if (++count % kEventsPerArena == 0) arena.Reset();
+    pb::Event& event = *pb::Event::default_instance().New(&arena);
+    if (!event.ParseFromArray(encoded->data(), static_cast<int>(encoded->size()))) return damaged();
+    time_ns += static_cast<uint64_t>(event.delta_ns());
+    sink.add(time_ns, event);
   }
-  return input.ConsumedEntireMessage() ? Result<>() : fail("its records are damaged");
+  if (!input.ConsumedEntireMessage()) return damaged();
+  return {};
+}
+
+bool CaptureReader::admit(ByteView event) {
+  constexpr size_t kFramingBytes = 2;
+  if (event.size() > kBlobChargeBytes && is_blob(event)) {
+    expanded_ += kBlobChargeBytes;
+  } else if (event.size() <= kMaxEventBytes) {
+    expanded_ += event.size() + kFramingBytes;
+  } else {
+    return false;
+  }
+  return expanded_ <= kFreeBytes + kMaxExpansion * offset_;
 }
 
 std::string CaptureReader::read_events(EventSink& sink) {
   struct stat file{};
   fstat(file_.get(), &file);
-  for (ProgressLine progress("Reading the capture"); !ended_;
-       progress.update(offset_, static_cast<uint64_t>(file.st_size))) {
+  ProgressLine progress("Reading the capture");
+  while (!ended_) {
     const uint64_t start = offset_;
     const Result<> sent = read_chunk().and_then([&](const Bytes& chunk) { return send_events(chunk, sink); });
     if (!sent) return fmt::format("the capture cannot be read past byte {}: {}", start, sent.error().message);
+    progress.update(offset_, static_cast<uint64_t>(file.st_size));
   }
   return {};
 }

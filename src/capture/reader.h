@@ -20,6 +20,8 @@ class CaptureReader {
   CaptureReader(Fd file, uint64_t offset) : file_(std::move(file)), offset_(offset) {}
   Result<Bytes> read_chunk();
   Result<> send_events(ByteView chunk, EventSink& sink);
+  /// Counts an encoded event against what a file of this size may expand to.
+  bool admit(ByteView event);
 
   Fd file_;
   uint64_t offset_, expanded_ = 0;

@@ -2,17 +2,17 @@
 
 #include <google/protobuf/descriptor.pb.h>
 #include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/wire_format_lite.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/container.h"
+#include "capture/wire.h"
 
 namespace xdna {
 namespace {
 
 constexpr size_t kChunkTarget = 256 * kKiB;
-constexpr uint64_t kDeltaTag = pb::Event::kDeltaNsFieldNumber << 3;
+constexpr uint64_t kFlushIntervalNs = 500 * kMillisecond;
 
 }  // namespace
 
@@ -31,14 +31,13 @@ void CaptureWriter::add(uint64_t time_ns, const pb::Event& event) {
   if (events_.empty()) first_ns_ = last_ns_ = time_ns;
   // Protobuf merges concatenated messages, so the time goes in front without copying the event.
   using google::protobuf::io::CodedOutputStream;
-  const uint64_t delta =
-      google::protobuf::internal::WireFormatLite::ZigZagEncode64(static_cast<int64_t>(time_ns - last_ns_));
+  const uint64_t delta = wire::zigzag(static_cast<int64_t>(time_ns - last_ns_));
   last_ns_ = time_ns;
   const size_t size = 1 + CodedOutputStream::VarintSize64(delta) + event.ByteSizeLong();
   const size_t start = events_.size();
   events_.resize(start + 1 + CodedOutputStream::VarintSize64(size) + size);
   auto* out = reinterpret_cast<uint8_t*>(&events_[start]);
-  for (const uint64_t number : {uint64_t{kEventTag}, size, kDeltaTag, delta})
+  for (const uint64_t number : {uint64_t{wire::kEventTag}, size, uint64_t{wire::kDeltaTag}, delta})
     out = CodedOutputStream::WriteVarint64ToArray(number, out);
   event.SerializeWithCachedSizesToArray(out);
   if (events_.size() >= kChunkTarget) status_ = flush();
@@ -65,7 +64,7 @@ Result<> CaptureWriter::flush() {
 
 Result<> CaptureWriter::flush_if_due() {
   const uint64_t now = now_ns();
-  if (now - flushed_ns_ < 500 * kMillisecond) return status_;
+  if (now - flushed_ns_ < kFlushIntervalNs) return status_;
   flushed_ns_ = now;
   return flush();
 }

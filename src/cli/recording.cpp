@@ -62,7 +62,10 @@ rec_streams stream_mode(const std::string& name) {
 }
 
 std::string dated_capture_name() {
-  return fmt::format("xdna-{:%Y%m%d-%H%M%S}.xtrace", fmt::localtime(std::time(nullptr)));
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&now, &local);
+  return fmt::format("xdna-{:%Y%m%d-%H%M%S}.xtrace", local);
 }
 
 }  // namespace xdna

@@ -118,7 +118,7 @@ void Decoder::decode(ByteView record) {
   if (threads_.size() > kMaxThreads) forget_threads();
   if (header.kind == REC_DATA) return add_data(load<rec_data>(record), slice(record, sizeof(rec_data)));
   if (++decoded_ % 256 == 0) arena_.Reset();
-  pb::Event& event = *google::protobuf::Arena::CreateMessage<pb::Event>(&arena_);
+  pb::Event& event = *pb::Event::default_instance().New(&arena_);
   event.set_tid(header.tid);
   switch (header.kind) {
     case REC_CALL:

@@ -53,7 +53,7 @@ class TraceWriter {
   int fd_;
   /// The packets are reused, and on the heap they would be strewn through the gaps of a large timeline.
   google::protobuf::Arena arena_;
-  perfetto::Trace& pending_ = *google::protobuf::Arena::CreateMessage<perfetto::Trace>(&arena_);
+  perfetto::Trace& pending_ = *perfetto::Trace::default_instance().New(&arena_);
   uint64_t tracks_ = 0;
   Result<> status_;
 };
