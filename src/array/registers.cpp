@@ -5,22 +5,6 @@
 namespace xdna {
 namespace {
 
-using enum Side;
-
-// clang-format off
-constexpr std::array<TileLayout, 3> kLayouts{{
-    {0x1D000, 16, 2, {0x1D200, 0x1D210}, {0x1D220, 0x1D228}, 0x14000, 16, 0x3F000,
-     {{{Control, 1}, {Fifo, 1}, {South, 6}, {West, 4}, {North, 6}, {East, 4}}},
-     {{{Control, 1}, {Fifo, 1}, {South, 8}, {West, 4}, {North, 4}, {East, 4}, {Trace, 1}}}},
-    {0xA0000, 48, 6, {0xA0600, 0xA0630}, {0xA0660, 0xA0680}, 0xC0000, 64, 0xB0000,
-     {{{Dma, 6}, {Control, 1}, {South, 4}, {North, 6}}},
-     {{{Dma, 6}, {Control, 1}, {South, 6}, {North, 4}, {Trace, 1}}}},
-    {0x1D000, 16, 2, {0x1DE00, 0x1DE10}, {0x1DF00, 0x1DF10}, 0x1F000, 16, 0x3F000,
-     {{{Core, 1}, {Dma, 2}, {Control, 1}, {Fifo, 1}, {South, 4}, {West, 4}, {North, 6}, {East, 4}}},
-     {{{Core, 1}, {Dma, 2}, {Control, 1}, {Fifo, 1}, {South, 6}, {West, 4}, {North, 4}, {East, 4}, {Trace, 2}}}},
-}};
-// clang-format on
-
 /// The channel that owns a register, in a block with `stride` bytes to a channel.
 std::optional<ChannelId> channel_at(uint32_t address, const std::array<uint32_t, 2>& first, uint32_t stride) {
   const TileId tile = tile_of(address);
@@ -33,7 +17,7 @@ std::optional<ChannelId> channel_at(uint32_t address, const std::array<uint32_t,
 
 }  // namespace
 
-const TileLayout& layout_of(TileId tile) { return kLayouts[static_cast<size_t>(kind_of(tile))]; }
+const TileLayout& layout_of(TileId tile) { return kTileLayouts[static_cast<size_t>(kind_of(tile))]; }
 
 std::optional<uint8_t> port_index(const PortGroups& groups, Port port) {
   uint8_t first = 0;

@@ -6,26 +6,11 @@
 #include <vector>
 
 #include "formats/op.h"
+#include "hardware/npus.h"
+#include "hardware/tiles.h"
 
-// Where things are in a tile. These offsets are the same on XDNA1 and XDNA2.
+// From a tile's parts to their registers, and back. The offsets are in hardware/tiles.h.
 namespace xdna {
-
-constexpr uint8_t kColumns = 8;
-constexpr uint8_t kRows = 6;
-constexpr uint32_t kDescriptorBytes = 32;
-constexpr uint32_t kLockStride = 0x10;
-constexpr uint32_t kMaxLockValue = 63;
-
-constexpr uint32_t kShimMux = 0x1F000, kShimDemux = 0x1F004;
-constexpr uint32_t kCoreDataEnd = 0x10000, kCoreProgram = 0x20000, kCoreProgramEnd = 0x24000, kCoreControl = 0x32000;
-constexpr uint32_t kMemoryTileBytes = 512 * kKiB;
-/// A memory tile's descriptors reach its west neighbour, itself and its east neighbour, in that order.
-constexpr uint32_t kMemoryTileOwnLocks = 64;
-
-constexpr uint32_t kPortEnabled = 1U << 31;
-constexpr uint32_t kIssueToken = 1U << 31;
-
-enum class TileKind : uint8_t { Shim, Memory, Core };
 
 constexpr TileKind kind_of(TileId tile) { return static_cast<TileKind>(std::min<uint8_t>(tile.row, 2)); }
 constexpr bool in_array(TileId tile) { return tile.column < kColumns && tile.row < kRows; }
@@ -37,27 +22,9 @@ constexpr ChannelId shim_output(uint32_t column, uint8_t index = 0) {
   return {{static_cast<uint8_t>(column), 0}, Direction::S2mm, index};
 }
 
-/// What a stream switch port is wired to.
-enum class Side : uint8_t { Core, Dma, Control, Fifo, South, West, North, East, Trace };
-
 struct Port {
   Side side = Side::Dma;
   uint8_t number = 0;
-};
-
-struct PortGroup {
-  Side side = Side::Dma;
-  uint8_t count = 0;
-};
-using PortGroups = std::array<PortGroup, 9>;
-
-struct TileLayout {
-  uint32_t descriptors, descriptor_count;
-  uint32_t channels;                        // in each direction
-  std::array<uint32_t, 2> control, status;  // by Direction; the queue follows each control word
-  uint32_t locks, lock_count;
-  uint32_t masters;  // slaves follow at +0x100, and their packet slots at +0x200
-  PortGroups master_ports, slave_ports;
 };
 
 const TileLayout& layout_of(TileId tile);

@@ -4,16 +4,25 @@
 
 #include <utility>
 
+#include "hardware/npus.h"
+
 namespace xdna {
 namespace {
 
-enum Region : uint8_t { kRegisters = 0, kSram = 2, kPsp = 4, kSmu = 5 };
+constexpr const hardware::Npu& kNpu = hardware::kNpu5;
+constexpr const hardware::BoardRegisters& kBoard = hardware::kXdna2Board;
 
-constexpr uint32_t kRegistersBase = 0x3000000, kSramBase = 0x3600000;
-constexpr uint32_t kWaitMode = 0x1003C, kPspResponse = 0x10078, kPspCommand = 0xAEC, kPspInterrupt = 0xA24;
-constexpr uint32_t kPspReady = 1U << 31, kPspStart = 2;
-constexpr uint32_t kSmuInterrupt = 0, kSmuCommand = 0x900, kSmuResponse = 0x9F4, kSmuPowerOn = 3;
-constexpr uint32_t kFirmwareAlive = 0x1E000, kManagementInfo = 0x1F000;
+enum Region : uint8_t {
+  kRegisters = kBoard.registers_bar,
+  kSram = kBoard.sram_bar,
+  kPsp = kBoard.psp_bar,
+  kSmu = kBoard.smu_bar
+};
+
+/// From the driver's aie_psp.c and aie_smu.c.
+constexpr uint32_t kPspReady = 1U << 31, kPspStart = 2, kSmuPowerOn = 3;
+/// The firmware chooses where this block and its rings' pointers lie.
+constexpr uint32_t kManagementInfo = 0x1F000;
 constexpr uint32_t kPointers = 0xD0000, kPointerStride = 0x20, kRingBytes = 0x1000, kTombstone = 0xDEADFACE;
 constexpr uint32_t kMessageHeader = 16;
 /// Not on real hardware: lines written to configuration space from here on arm faults.
@@ -38,7 +47,9 @@ Ring responses_of(uint32_t channel) {
 /// A Strix Halo NPU with the capabilities that SVA needs.
 Bytes configuration_space() {
   Bytes space(4096, '\0');
-  put(space, 0, pack_words({0x17F01022, 0x00100000 /* has capabilities */, 0x11800011 /* class, revision */}));
+  put(space, 0,
+      pack_words({uint32_t{kNpu.pci_device} << 16 | hardware::kPciVendor, 0x00100000 /* has capabilities */,
+                  0x11800000U /* class */ | kNpu.pci_revision}));
   store<uint8_t>(space, 0x34, 0x40);
   put(space, 0x40, pack_words({0x00035001}));                                            // power management
   put(space, 0x50, pack_words({0x0092A010, 0x8000}));                                    // PCIe, integrated endpoint
@@ -59,8 +70,8 @@ Board::Board(uint32_t protocol_major, uint32_t protocol_minor)
   regions_[kPsp].resize(4 * kKiB);
   regions_[kSmu].resize(4 * kKiB);
   regions_[kConfigRegion] = configuration_space();
-  store<uint32_t>(regions_[kPsp], kPspCommand, kPspReady);
-  store<uint32_t>(regions_[kRegisters], kWaitMode, 1);
+  store<uint32_t>(regions_[kPsp], kBoard.psp_command, kPspReady);
+  store<uint32_t>(regions_[kRegisters], kBoard.registers_wait_mode, 1);
 }
 
 Bytes Board::read(uint32_t region, uint64_t offset, uint32_t size) {
@@ -81,13 +92,13 @@ void Board::write(uint32_t region, uint64_t offset, ByteView data) {
   const uint64_t pointer = offset - kPointers;
   if (region == kRegisters && pointer <= uint64_t{kManagement} * kPointerStride && pointer % kPointerStride == 0) {
     take_messages(low_word(pointer / kPointerStride));
-  } else if (region == kPsp && offset == kPspInterrupt && u32(data, 0) != 0) {
-    if (u32(regions_[kPsp], kPspCommand) == kPspStart) boot();
-    store<uint32_t>(regions_[kRegisters], kPspResponse, 0);
-    store<uint32_t>(regions_[kPsp], kPspCommand, kPspReady);
-  } else if (region == kSmu && offset == kSmuInterrupt && u32(data, 0) != 0) {
-    if (!power_on_stalls_ || u32(regions_[kSmu], kSmuCommand) != kSmuPowerOn)
-      store<uint32_t>(regions_[kSmu], kSmuResponse, 1);
+  } else if (region == kPsp && offset == kBoard.psp_interrupt && u32(data, 0) != 0) {
+    if (u32(regions_[kPsp], kBoard.psp_command) == kPspStart) boot();
+    store<uint32_t>(regions_[kRegisters], kBoard.registers_psp_response, 0);
+    store<uint32_t>(regions_[kPsp], kBoard.psp_command, kPspReady);
+  } else if (region == kSmu && offset == kBoard.smu_interrupt && u32(data, 0) != 0) {
+    if (!power_on_stalls_ || u32(regions_[kSmu], kBoard.smu_command) != kSmuPowerOn)
+      store<uint32_t>(regions_[kSmu], kBoard.smu_response, 1);
   }
 }
 
@@ -105,11 +116,12 @@ void Board::boot() {
   reset_channel(kManagement);
   Bytes info;
   for (const Ring ring : {requests_of(kManagement), responses_of(kManagement)}) {
-    info += pack_words({kRegistersBase + ring.tail, kRegistersBase + ring.head, kSramBase + ring.buffer, kRingBytes});
+    info += pack_words({kBoard.registers_base + ring.tail, kBoard.registers_base + ring.head,
+                        kBoard.sram_base + ring.buffer, kRingBytes});
   }
   put(regions_[kSram], kManagementInfo,
       info + pack_words({0x55504E5F, kManagement, unknown_protocol_ ? 99 : protocol_major_, protocol_minor_}));
-  store<uint32_t>(regions_[kSram], kFirmwareAlive, kSramBase + kManagementInfo);
+  store<uint32_t>(regions_[kSram], kBoard.sram_firmware_alive, kBoard.sram_base + kManagementInfo);
   post({.kind = Request::Kind::Boot});
 }
 
@@ -122,7 +134,8 @@ Bytes Board::open_channel(uint32_t channel) {
   reset_channel(channel);
   Bytes rings;
   for (const Ring ring : {requests_of(channel), responses_of(channel)}) {
-    rings += pack_words({kRegistersBase + ring.head, kRegistersBase + ring.tail, kSramBase + ring.buffer, kRingBytes});
+    rings += pack_words({kBoard.registers_base + ring.head, kBoard.registers_base + ring.tail,
+                         kBoard.sram_base + ring.buffer, kRingBytes});
   }
   return rings;
 }
