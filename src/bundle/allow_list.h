@@ -5,7 +5,7 @@
 // What of a capture may be posted. Whatever is not named, as a new field is not, stays private.
 namespace xdna {
 
-/// Clears every field that is not on the list, at any depth.
+/// Clears every field that capture.proto does not mark as postable, at any depth.
 void keep_allowed_fields(google::protobuf::Message& message);
 
 /// The name itself if it is a public program's, and else "program".

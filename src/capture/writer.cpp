@@ -14,13 +14,23 @@ namespace {
 constexpr size_t kChunkTarget = 256 * kKiB;
 constexpr uint64_t kFlushIntervalNs = 500 * kMillisecond;
 
+/// Without the fields' options, which say nothing of the encoding and would make a reader need another file.
+Bytes standalone_schema() {
+  google::protobuf::FileDescriptorProto schema;
+  pb::Chunk::descriptor()->file()->CopyTo(&schema);
+  schema.clear_dependency();
+  schema.clear_extension();
+  for (auto& message : *schema.mutable_message_type()) {
+    for (auto& field : *message.mutable_field()) field.clear_options();
+  }
+  return schema.SerializeAsString();
+}
+
 }  // namespace
 
 CaptureWriter::CaptureWriter(Fd file, pb::Header header, uint64_t max_bytes)
     : file_(std::move(file)), room_(max_bytes) {
-  google::protobuf::FileDescriptorProto schema;
-  pb::Chunk::descriptor()->file()->CopyTo(&schema);
-  header.set_schema(schema.SerializeAsString());
+  header.set_schema(standalone_schema());
   first_ns_ = last_ns_ = header.boottime_ns();
   pb::Chunk chunk;
   *chunk.mutable_header() = std::move(header);
