@@ -18,8 +18,8 @@ Belonging::Belonging(const History& history, const Timeline& timeline, const std
     } else if (event.has_returned()) {
       const Call* call = std::exchange(open[event.tid()], nullptr);
       answer = call != nullptr;
-      if (call != nullptr && call->number == XDNA_IOCTL_EXEC_CMD && call->detail)
-        add_job(timeline.jobs[*call->detail], event.returned());
+      if (const auto job = call != nullptr ? call->subject.job() : std::nullopt)
+        add_job(timeline[*job], event.returned());
     }
   });
   size_t index = 0;

@@ -31,14 +31,11 @@ class Trimmer {
     const Client& client = timeline_[call.client];
     if (call.begin_ns >= cut_ns_) return true;
     if (!alive(client.closed_ns)) return false;
-    if (call.number == XDNA_IOCTL_EXEC_CMD && call.detail && timeline_.jobs[*call.detail].seq)
-      return keeps(timeline_.jobs[*call.detail]);
+    if (const auto job = call.subject.job(); job && timeline_[*job].seq) return keeps(timeline_[*job]);
     if (alive(call.end_ns)) return !(call.end_ns == 0 && stale(call.begin_ns));
-    if (!call.detail) return false;
-    if (call.number == XDNA_IOCTL_CREATE_HWCTX || call.number == XDNA_IOCTL_CONFIG_HWCTX)
-      return alive(timeline_.contexts[*call.detail].destroyed_ns);
-    return (call.number == XDNA_IOCTL_CREATE_BO || call.number == XDNA_IOCTL_GET_BO_INFO) &&
-           alive(client.buffers[*call.detail].closed_ns);
+    if (const auto context = call.subject.context()) return alive(timeline_[*context].destroyed_ns);
+    const auto buffer = call.subject.buffer();
+    return buffer && alive(client.buffers[*buffer].closed_ns);
   }
 
   /// For an event from before the cut that belongs to no call or job.

@@ -4,12 +4,13 @@
 
 #include "formats/op.h"
 
-// The answer to the array-status query, as XRT reads it: a record a column, holding its four core
-// tiles, its memory tile and its shim, each of which starts with its DMA status words.
+// The answer to the array-status query, as XRT's core/common/info_aie2.cpp reads it: a record a column, holding its
+// four core tiles, its memory tile and its shim, each of which starts with its DMA status words.
 namespace xdna {
 
 constexpr uint32_t kStatusColumnBytes = 504;
 
+/// In a channel's status register (aie-rt's xaie2pgbl_params.h, DMA_S2MM_STATUS_0 and its like).
 enum DmaStatusBit : uint8_t { kStalledOnLock = 2, kStalledOnStream = 4, kInvalidDescriptor = 11, kRunning = 19 };
 
 /// Where a tile's record and its lock values start, within its column.
@@ -20,9 +21,11 @@ struct TileStatusLayout {
 
 constexpr TileStatusLayout status_layout(uint8_t row) {
   constexpr uint32_t kCoreBytes = 80, kMemoryBytes = 136, kCores = 4;
-  if (row == 0) return {kCores * kCoreBytes + kMemoryBytes, kCores * kCoreBytes + kMemoryBytes + 32};
-  if (row == 1) return {kCores * kCoreBytes, kCores * kCoreBytes + 72};
-  return {(row - 2U) * kCoreBytes, (row - 2U) * kCoreBytes + 64};
+  constexpr uint32_t kMemoryAt = kCores * kCoreBytes, kShimAt = kMemoryAt + kMemoryBytes;
+  if (row == 0) return {.start = kShimAt, .locks = kShimAt + 32};
+  if (row == 1) return {.start = kMemoryAt, .locks = kMemoryAt + 72};
+  const uint32_t core_at = (row - 2U) * kCoreBytes;
+  return {.start = core_at, .locks = core_at + 64};
 }
 
 constexpr uint32_t status_offset(ChannelId channel) {

@@ -1,54 +1,74 @@
 #include "formats/ert.h"
 
 namespace xdna {
+namespace {
+
+// The fields of a packet's first word, after its state. The word count leaves that word out.
+constexpr uint32_t extra_unit_masks(uint32_t header) { return bits(header, 11, 10); }
+constexpr unsigned kWordCountShift = 12, kOpcodeShift = 23;
+constexpr uint32_t word_count(uint32_t header) { return bits(header, 22, kWordCountShift); }
+constexpr ErtOpcode opcode_in(uint32_t header) { return static_cast<ErtOpcode>(bits(header, 27, kOpcodeShift)); }
+
+/// The mask of compute units follows the first word, and then comes the payload.
+constexpr size_t kUnitMaskAt = 4, kPayloadAt = 8;
+constexpr uint32_t kFirstUnit = 1;
+
+/// In the payload: ert_npu_data and ert_npu_preempt_data, each of which starts with the stream's address.
+constexpr size_t kNpuStreamBytesAt = 8, kPreemptStreamBytesAt = 24;
+
+/// The usual kernel's arguments, as its xclbin places them. The first is an opcode, which is 3 for a TXN stream.
+constexpr size_t kStreamAddressAt = 8, kStreamWordsAt = 16, kBuffersAt = 20;
+constexpr uint32_t kRunTxn = 3;
+
+Bytes with_header(ErtOpcode opcode, const Bytes& body) {
+  const uint32_t header = static_cast<uint32_t>(opcode) << kOpcodeShift | low_word(body.size() / 4) << kWordCountShift |
+                          static_cast<uint32_t>(ErtState::New);
+  return pack_words({header}) + body;
+}
+
+}  // namespace
 
 void read_kernel_arguments(ByteView arguments, ErtPacket& packet) {
-  packet.stream_address = u64(arguments, 8);
-  packet.stream_bytes = 4 * u32(arguments, 16);
-  const ByteView addresses = slice(arguments, 20);
+  packet.stream_address = u64(arguments, kStreamAddressAt);
+  packet.stream_bytes = 4 * u32(arguments, kStreamWordsAt);
+  const ByteView addresses = slice(arguments, kBuffersAt);
   packet.buffer_addresses.resize(addresses.size() / 8);
   for (size_t i = 0; i < packet.buffer_addresses.size(); ++i) packet.buffer_addresses[i] = u64(addresses, 8 * i);
 }
 
 Result<ErtPacket> parse_ert_packet(ByteView bytes) {
-  if (bytes.size() < 8) return fail("a command packet of {} bytes is too short", bytes.size());
+  if (bytes.size() < kPayloadAt) return fail("a command packet of {} bytes is too short", bytes.size());
   const uint32_t header = u32(bytes, 0);
-  bytes = bytes.substr(0, 4 + size_t{4} * bits(header, 22, 12));
+  bytes = bytes.substr(0, 4 + size_t{4} * word_count(header));
   ErtPacket packet;
-  packet.opcode = static_cast<ErtOpcode>(bits(header, 27, 23));
+  packet.opcode = opcode_in(header);
   if (packet.opcode == ErtOpcode::Chain) return packet;
 
-  packet.cu_index = static_cast<uint32_t>(std::countr_zero(u32(bytes, 4)));
-  const ByteView payload = slice(bytes, 8 + size_t{4} * bits(header, 11, 10));
+  packet.cu_index = static_cast<uint32_t>(std::countr_zero(u32(bytes, kUnitMaskAt)));
+  const ByteView payload = slice(bytes, kPayloadAt + size_t{4} * extra_unit_masks(header));
   switch (packet.opcode) {
     case ErtOpcode::StartCu: read_kernel_arguments(payload, packet); return packet;
     case ErtOpcode::StartNpu:
     case ErtOpcode::Preempt:
     case ErtOpcode::PreemptElf:
       packet.stream_address = u64(payload, 0);
-      packet.stream_bytes = u32(payload, packet.opcode == ErtOpcode::StartNpu ? 8 : 24);
+      packet.stream_bytes =
+          u32(payload, packet.opcode == ErtOpcode::StartNpu ? kNpuStreamBytesAt : kPreemptStreamBytesAt);
       return packet;
     default: return fail("command {} is not one that runs a stream", name_of(packet.opcode));
   }
 }
 
-namespace {
-
-Bytes with_header(ErtOpcode opcode, const Bytes& body) {
-  return pack_words({static_cast<uint32_t>(opcode) << 23 | low_word(body.size() / 4) << 12 |
-                     static_cast<uint32_t>(ErtState::New)}) +
-         body;
-}
-
-}  // namespace
-
 Bytes start_packet(ErtOpcode opcode, uint32_t stream_address, uint32_t stream_bytes,
                    const std::vector<uint64_t>& buffers) {
   if (opcode == ErtOpcode::StartNpu)
-    return with_header(opcode, pack_words({1, stream_address, 0, stream_bytes, 0, 3, 0}));
-  if (opcode != ErtOpcode::StartCu)
-    return with_header(opcode, pack_words({1, stream_address, 0, 0, 0, 0, 0, stream_bytes, 0, 0, 0, 3, 0}));
-  Bytes body = pack_words({1, 3, 0, stream_address, 0, stream_bytes / 4});
+    return with_header(opcode, pack_words({kFirstUnit, stream_address, 0, stream_bytes, 0, kRunTxn, 0}));
+  if (opcode != ErtOpcode::StartCu) {
+    // With no code to save and restore the array.
+    return with_header(opcode,
+                       pack_words({kFirstUnit, stream_address, 0, 0, 0, 0, 0, stream_bytes, 0, 0, 0, kRunTxn, 0}));
+  }
+  Bytes body = pack_words({kFirstUnit, kRunTxn, 0, stream_address, 0, stream_bytes / 4});
   for (const uint64_t address : buffers) body += bytes_of(address);
   return with_header(opcode, body);
 }

@@ -6,10 +6,14 @@
 #include "base/bytes.h"
 #include "base/result.h"
 
+// Command packets, as core/include/xrt/detail/ert.h of Xilinx/XRT at 963c58ee lays them out.
 namespace xdna {
 
 /// The state in a packet's header. A running command reads New. Old drivers also store other values.
 enum class ErtState : uint8_t { Unknown = 0, New = 1, Completed = 4, Error = 5, Abort = 6, Timeout = 8 };
+
+/// The state in the first word of a packet.
+constexpr ErtState state_in(uint32_t header) { return static_cast<ErtState>(bits(header, 3, 0)); }
 
 enum class ErtOpcode : uint8_t { StartCu = 0, Chain = 19, StartNpu = 20, Preempt = 21, PreemptElf = 22 };
 
@@ -28,7 +32,7 @@ Result<ErtPacket> parse_ert_packet(ByteView bytes);
 /// Fills in the stream and buffers from the arguments of the usual kernel, as a StartCu command holds them.
 void read_kernel_arguments(ByteView arguments, ErtPacket& packet);
 
-/// XRT submits a runlist as chains of at most this many runs.
+/// XRT submits a runlist as chains of at most this many runs (core/common/api/xrt_kernel.cpp).
 constexpr uint32_t kXrtChainRuns = 24;
 
 /// A packet that runs a stream with the usual kernel, and the head of a chain's.

@@ -1,4 +1,5 @@
-// The parts of the amdxdna and DRM ioctl interfaces that we use. Debian 12 and 13 do not ship
+// The parts of the amdxdna and DRM ioctl interfaces that we use, from include/uapi/drm/amdxdna_accel.h and drm.h of
+// Linux 7.2; the coredump and tile read are from amd/xdna-driver's copy at 856409ca. Debian 12 and 13 do not ship
 // amdxdna_accel.h; tests/lab/abi_test.cpp checks these layouts against it. Shared with the probes, so plain C.
 #pragma once
 

@@ -4,8 +4,6 @@
 
 #include <map>
 
-#include "base/text.h"
-
 namespace xdna::mailbox {
 namespace {
 
@@ -41,14 +39,10 @@ const char* name_of(uint32_t opcode) {
 
 }  // namespace
 
-std::optional<bool> dumps_idle_context(std::string_view line) {
-  if (line.find("Dumping ctx ") == std::string_view::npos) return std::nullopt;
-  return logged_number(line, "sub=") == logged_number(line, "comp=");
-}
-
 std::string describe(uint32_t opcode) { return fmt::format("{} ({:#x})", name_of(opcode), opcode); }
 
 std::string describe_status(uint32_t status) {
+  // `enum aie2_msg_status`, in the same header as the opcodes.
   static const std::map<uint32_t, const char*> kMeanings{{0x1000001, "arithmetic saturation in the array"},
                                                          {0x1000002, "a floating-point error in the array"},
                                                          {0x1000003, "a stream error in the array"},

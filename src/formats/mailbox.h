@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
-// The messages between the driver and the NPU's firmware.
+// The messages between the driver and the NPU's firmware. The opcodes are `enum aie2_msg_opcode`, in
+// drivers/accel/amdxdna/aie2_msg_priv.h of amd/xdna-driver at 856409ca and in its legacy driver's header of that name.
 namespace xdna::mailbox {
 
 enum Opcode : uint16_t {
@@ -58,10 +58,6 @@ constexpr bool is_query(uint32_t opcode) {
   return opcode == kHealth || opcode == kArrayStatus || opcode == kTelemetry || opcode == kCoredump ||
          opcode == kTileAccess;
 }
-
-/// AMD's legacy driver logs a health report for every context, each after a line with its counts. For that line,
-/// whether the context had no job; for any other, nothing.
-std::optional<bool> dumps_idle_context(std::string_view line);
 
 /// "destroy context (0x3)".
 std::string describe(uint32_t opcode);

@@ -5,6 +5,12 @@
 
 #include "base/bytes.h"
 
+// This module reads and writes the formats that AMD's tools, XRT and the driver use, and has no opinions: it does not
+// say whether a design or a stream is right. Every input is untrusted, so a parser checks each size before it uses it,
+// and fails with the cause. Parsed results point into the bytes that they came from, which must outlive them.
+//
+// A design (a PDI) and an instruction stream (a TXN) are both lists of writes to the array's registers, and both
+// become lists of the Op that this file defines.
 namespace xdna {
 
 /// A tile of the array. Row 0 is the shim, row 1 the memory tile, and the rest hold cores.
@@ -24,6 +30,7 @@ struct ChannelId {
   auto operator<=>(const ChannelId&) const = default;
 };
 
+/// The shifts are aie-rt's XAIE_COL_SHIFT and XAIE_ROW_SHIFT, the same on every NPU.
 constexpr uint32_t register_address(TileId tile, uint32_t offset) {
   return uint32_t{tile.column} << 25 | uint32_t{tile.row} << 20 | offset;
 }

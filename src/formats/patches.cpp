@@ -1,9 +1,12 @@
 #include "formats/patches.h"
 
+#include "hardware/tiles.h"
+
 namespace xdna {
 namespace {
 
-constexpr size_t kAddressBytes = 6;
+/// A shim descriptor's address is its word 1 and the low half of its word 2.
+constexpr uint32_t kAddressAt = 4, kAddressBytes = 6;
 
 size_t position_of(const Txn& txn, ByteView part) { return static_cast<size_t>(part.data() - txn.raw.data()); }
 
@@ -13,8 +16,8 @@ void for_each_patch(const Txn& txn, Visit visit) {
   std::map<uint32_t, size_t> positions;  // by the register of each descriptor's word 1
   for (const Op& op : txn.ops) {
     if (op.kind == OpKind::BlockWrite && tile_of(op.address).row == 0) {
-      for (uint32_t at = 0; holds(op.data, at, 12); at += 32)
-        positions[op.address + at + 4] = position_of(txn, op.data) + at + 4;
+      for (uint32_t at = kAddressAt; holds(op.data, at, 2 * sizeof(uint32_t)); at += kDescriptorBytes)
+        positions[op.address + at] = position_of(txn, op.data) + at;
     } else if (const auto found = positions.find(op.address); op.kind == OpKind::Patch && found != positions.end()) {
       visit(op, found->second);
     }
@@ -51,7 +54,7 @@ Bytes unpatched(const Txn& txn, const std::vector<uint64_t>& shifts) {
   for_each_patch(txn, [&](const Op& patch, size_t position) {
     set_address(stream, position, 0);
     const uint64_t shift = patch.argument < shifts.size() ? shifts[patch.argument] : 0;
-    store<uint64_t>(stream, position_of(txn, patch.raw) + (txn.major == 1 ? 16 : 40), patch.argument_offset + shift);
+    store<uint64_t>(stream, position_of(txn, patch.raw) + patch_offset_at(txn), patch.argument_offset + shift);
   });
   return stream;
 }

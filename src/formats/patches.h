@@ -8,7 +8,7 @@
 // In the ELF flow XRT writes each buffer's address into the shim descriptors that the stream's patch ops name.
 namespace xdna {
 
-/// XRT adds this to every address that it patches in.
+/// XRT adds this to every address that it patches in (`patch_shim48` in its core/common/api/elf_patcher.cpp).
 constexpr uint64_t kHostWindow = 0x80000000;
 
 /// The address of each argument, recovered from a stream that XRT has patched.

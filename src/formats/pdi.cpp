@@ -1,3 +1,6 @@
+// A PDI is a boot image: a table, an image header and partition headers, and in each partition a CDO, which is a list
+// of commands. The headers are as AMD's bootgen writes them for Versal, and a test compares ours with its own. The
+// commands and the transformed encoding are from tools/xclbinutil/aie-pdi-transform in Xilinx/XRT at 963c58ee.
 #include "formats/pdi.h"
 
 #include <optional>
@@ -8,6 +11,12 @@ namespace {
 constexpr uint32_t kTableAt = 0x10, kImageAt = 0x90, kPartitionAt = 0xD0, kCdoAt = 0x150;
 constexpr uint32_t kPartitionHeaderBytes = 128, kCdoHeaderBytes = 20, kCdoMagic = 0x004F4443;
 constexpr uint32_t kMaxPartitions = 32;
+/// Fields of the table, of a partition's header and of a CDO's. Places and lengths count words.
+constexpr uint32_t kPartitionCountAt = kTableAt + 12, kFirstPartitionAt = kTableAt + 16;
+constexpr uint32_t kNextPartitionAt = 12, kPartitionDataAt = 32;
+constexpr uint32_t kCdoMagicAt = 4, kCdoLengthAt = 12;
+/// In place of a command's length, this says that the next word holds it.
+constexpr uint32_t kLongCommand = 255;
 
 enum CdoCode : uint16_t {
   kCdoMaskWrite = 0x102,
@@ -67,7 +76,7 @@ Result<size_t> read_plain(ByteView body, uint64_t size, std::vector<Op>& ops) {
     const uint16_t code = u16(body, at);
     uint64_t words = u8(body, at + 2);
     at += 4;
-    if (words == 255) {
+    if (words == kLongCommand) {
       words = u32(body, at);
       at += 4;
     }
@@ -122,25 +131,28 @@ bool looks_like_pdi(ByteView bytes) { return bytes.starts_with(magic()); }
 Result<Pdi> parse_pdi(ByteView bytes) {
   if (!looks_like_pdi(bytes)) return fail("not a PDI: it does not start with the boot image signature");
   if (bytes.size() > kMaxPdiBytes) return fail("the PDI is over the limit of {} MiB", kMaxPdiBytes / kMiB);
-  const uint32_t partitions = u32(bytes, kTableAt + 12);
+  const uint32_t partitions = u32(bytes, kPartitionCountAt);
   if (partitions == 0 || partitions > kMaxPartitions) return fail("the PDI is damaged: {} partitions", partitions);
 
   Pdi pdi;
-  uint64_t header_at = uint64_t{4} * u32(bytes, kTableAt + 16);
+  uint64_t header_at = uint64_t{4} * u32(bytes, kFirstPartitionAt);
   uint64_t end = 0;
   for (uint32_t i = 0; i < partitions; ++i) {
     const ByteView header = slice(bytes, header_at, kPartitionHeaderBytes);
-    const uint64_t cdo_at = uint64_t{4} * u32(header, 32);
-    if (cdo_at < end || !holds(bytes, cdo_at, kCdoHeaderBytes) || u32(bytes, cdo_at + 4) != kCdoMagic) {
+    const uint64_t cdo_at = uint64_t{4} * u32(header, kPartitionDataAt);
+    if (cdo_at < end || !holds(bytes, cdo_at, kCdoHeaderBytes) || u32(bytes, cdo_at + kCdoMagicAt) != kCdoMagic) {
       return fail("the PDI is damaged or cut short: partition {} holds no CDO", i);
     }
     const ByteView body = slice(bytes, cdo_at + kCdoHeaderBytes);
     const auto command_bytes = transformed_command_bytes(header);
     pdi.transformed |= command_bytes.has_value();
-    end = cdo_at + kCdoHeaderBytes +
-          TRY(command_bytes ? read_transformed(body, *command_bytes, pdi.ops)
-                            : read_plain(body, uint64_t{4} * u32(bytes, cdo_at + 12), pdi.ops));
-    header_at = uint64_t{4} * u32(header, 12);
+    end = cdo_at + kCdoHeaderBytes;
+    if (command_bytes) {
+      end += TRY(read_transformed(body, *command_bytes, pdi.ops));
+    } else {
+      end += TRY(read_plain(body, uint64_t{4} * u32(bytes, cdo_at + kCdoLengthAt), pdi.ops));
+    }
+    header_at = uint64_t{4} * u32(header, kNextPartitionAt);
   }
   pdi.image = bytes.substr(0, end);
   return pdi;
@@ -148,7 +160,7 @@ Result<Pdi> parse_pdi(ByteView bytes) {
 
 void CdoWriter::add(uint32_t code, ByteView payload) {
   const uint32_t words = low_word(payload.size() / 4);
-  body_ += words < 255 ? pack_words({code | words << 16}) : pack_words({code | 255U << 16, words});
+  body_ += words < kLongCommand ? pack_words({code | words << 16}) : pack_words({code | kLongCommand << 16, words});
   body_ += payload;
 }
 
@@ -160,7 +172,7 @@ void CdoWriter::mask_write(uint32_t address, uint32_t mask, uint32_t value) {
 
 void CdoWriter::block_write(uint32_t address, ByteView data) {
   // Firmware copies the data by DMA, from a 16-byte boundary; a no-op pads up to one.
-  const size_t lead = data.size() / 4 + 2 < 255 ? 12 : 16;
+  const size_t lead = data.size() / 4 + 2 < kLongCommand ? 12 : 16;
   const size_t gap = (16 - (kCdoHeaderBytes + body_.size() + lead) % 16) % 16;
   if (gap != 0) add(kCdoNoop, Bytes(gap - 4, '\0'));
   add(kCdoBlockWrite, pack_words({0, address}).append(data));

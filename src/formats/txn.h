@@ -27,6 +27,9 @@ bool looks_like_txn(ByteView bytes);
 /// Parses version 0.1 or 1.0. Bytes past the length in the header are ignored.
 Result<Txn> parse_txn(ByteView bytes);
 
+/// Where a patch op of this stream has its 64-bit offset into the argument.
+size_t patch_offset_at(const Txn& txn);
+
 /// What lies within the header's length but past its count of ops, unless that is all padding.
 size_t uncounted_bytes(const Txn& txn);
 

@@ -1,3 +1,5 @@
+// An xclbin is a header and a table of sections. Its structures are those of core/include/xrt/detail/xclbin.h in
+// Xilinx/XRT at 963c58ee: axlf, axlf_section_header, aie_partition, aie_pdi, cdo_group, mem_data and ip_data.
 #include "formats/xclbin.h"
 
 #include <array>
@@ -11,16 +13,20 @@ constexpr ByteView kMagic{"xclbin2\0", 8};
 constexpr size_t kLengthAt = 304, kUuidAt = 416, kSectionCountAt = 448, kSectionsAt = 456, kSectionBytes = 40;
 constexpr uint32_t kAiePartitionBytes = 184, kPdiEntryBytes = 96, kGroupBytes = 96, kKernelId = 0x901;
 
+constexpr size_t kVersionAt = 328, kSectionOffsetAt = 24, kSectionSizeAt = 32;
+/// In the AIE_PARTITION section and in one of its PDI entries. A list or an image is a u32 count and a u32 offset.
+constexpr size_t kColumnsAt = 32, kPdiListAt = 120, kPdiImageAt = 16;
+
 enum SectionKind : uint8_t { kMetadata = 2, kMemories = 6, kConnectivity = 7, kIpLayout = 8, kAiePartition = 32 };
 
 Result<Xclbin> parse_partition(ByteView section) {
-  Xclbin xclbin{u16(section, 32), {}};
-  const uint64_t count = u32(section, 120);
-  const uint64_t table = u32(section, 124);
+  Xclbin xclbin{u16(section, kColumnsAt), {}};
+  const uint64_t count = u32(section, kPdiListAt);
+  const uint64_t table = u32(section, kPdiListAt + 4);
   if (count == 0 || !holds(section, table, count * kPdiEntryBytes)) return fail("the xclbin's list of PDIs is damaged");
   for (uint64_t i = 0; i < count; ++i) {
-    const uint32_t size = u32(section, table + i * kPdiEntryBytes + 16);
-    const uint32_t offset = u32(section, table + i * kPdiEntryBytes + 20);
+    const uint32_t size = u32(section, table + i * kPdiEntryBytes + kPdiImageAt);
+    const uint32_t offset = u32(section, table + i * kPdiEntryBytes + kPdiImageAt + 4);
     if (!holds(section, offset, size)) return fail("the xclbin is damaged: PDI {} lies outside its section", i);
     xclbin.pdis.push_back(section.substr(offset, size));
   }
@@ -47,8 +53,8 @@ Bytes partition_section(ByteView pdi, uint32_t columns, ByteView uuid) {
 
   const uint32_t entries = add(entry);
   put(section, 4, pack_words({no_name, 2048 /* operations a cycle */}));
-  put(section, 32, pack_words({columns, 0, 1, start_columns}));
-  put(section, 120, pack_words({1, entries, no_name}));
+  put(section, kColumnsAt, pack_words({columns, 0, 1, start_columns}));
+  put(section, kPdiListAt, pack_words({1, entries, no_name}));
   return section;
 }
 
@@ -110,8 +116,8 @@ Result<Xclbin> parse_xclbin(ByteView bytes) {
   if (!holds(bytes, kSectionsAt, count * kSectionBytes)) return fail("the xclbin is cut short; copy it again");
   for (uint64_t at = kSectionsAt; at < kSectionsAt + count * kSectionBytes; at += kSectionBytes) {
     if (u32(bytes, at) != kAiePartition) continue;
-    const uint64_t offset = u64(bytes, at + 24);
-    const uint64_t size = u64(bytes, at + 32);
+    const uint64_t offset = u64(bytes, at + kSectionOffsetAt);
+    const uint64_t size = u64(bytes, at + kSectionSizeAt);
     if (!holds(bytes, offset, size)) {
       return fail("the xclbin is cut short: {} of {} bytes; copy it again", bytes.size(), u64(bytes, kLengthAt));
     }
@@ -131,8 +137,8 @@ Bytes write_xclbin(ByteView pdi, uint32_t columns, uint32_t buffers) {
   }};
 
   Bytes file(kMagic);
-  file.append(4 + 28 + 256, '\xFF');                      // no signature and no key
-  put(file, 328, pack_words({0x15020000 /* 2.21.0 */}));  // the format's version
+  file.append(4 + 28 + 256, '\xFF');                             // no signature and no key
+  put(file, kVersionAt, pack_words({0x15020000 /* 2.21.0 */}));  // the format's version
   put(file, kUuidAt, bytes_of(uuid));
   store<uint32_t>(file, kSectionCountAt, sections.size());
   file.resize(kSectionsAt + sections.size() * kSectionBytes);
@@ -140,8 +146,8 @@ Bytes write_xclbin(ByteView pdi, uint32_t columns, uint32_t buffers) {
   for (const auto& [kind, data] : sections) {
     const size_t offset = round_up(file.size(), 8);
     store<uint32_t>(file, entry, kind);
-    store<uint64_t>(file, entry + 24, offset);
-    store<uint64_t>(file, entry + 32, data.size());
+    store<uint64_t>(file, entry + kSectionOffsetAt, offset);
+    store<uint64_t>(file, entry + kSectionSizeAt, data.size());
     put(file, offset, data);
     entry += kSectionBytes;
   }

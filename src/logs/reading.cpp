@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "formats/mailbox.h"
+#include "hardware/driver_log.h"
 #include "logs/lines.h"
 #include "logs/signs.h"
 
@@ -163,7 +164,7 @@ Result<Report> diagnose_log(ByteView text) {
   std::vector<Line> lines = TRY(read_lines(text, [](std::string_view line) { return sign_of(line).has_value(); }));
   bool idle = false;
   std::erase_if(lines, [&](const Line& line) {
-    idle = mailbox::dumps_idle_context(line.text).value_or(idle);
+    idle = hardware::parse_driver_line(line.text).value_or(hardware::DriverLine{}).context_is_idle.value_or(idle);
     return idle && (is_health_field(line.text) || line.text.find("state capture") != std::string::npos);
   });
   const std::vector<Seen> seen = first_signs(lines);

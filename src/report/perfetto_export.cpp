@@ -70,7 +70,7 @@ class Exporter {
         add_wait(entry->second, call, *wait, details);
         continue;
       }
-      if (call.number == XDNA_IOCTL_EXEC_CMD && call.detail) details.flow = number_of(JobId{*call.detail});
+      if (const auto job = call.subject.job()) details.flow = number_of(*job);
       trace_.slice(entry->second, call.begin_ns, or_end(call.end_ns), ioctl_name(call.number), details);
     }
   }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "formats/array_status.h"
+#include "hardware/npus.h"
 
 namespace xdna {
 namespace {
@@ -9,9 +10,9 @@ namespace {
 /// The answer holds only the columns in use, one after another. Streams count from the first that a context can have,
 /// which on XDNA1 is the second.
 Bytes spread_columns(ByteView status, uint32_t columns) {
-  if (!bit(columns, 0)) columns >>= 1;
+  if (!bit(columns, 0)) columns >>= hardware::kXdna1.first_column;
   Bytes all;
-  for (uint32_t column = 0; column < 8 && status.size() >= kStatusColumnBytes; ++column) {
+  for (uint32_t column = 0; column < kColumns && status.size() >= kStatusColumnBytes; ++column) {
     if (!bit(columns, column)) continue;
     put(all, size_t{column} * kStatusColumnBytes, status.substr(0, kStatusColumnBytes));
     status.remove_prefix(kStatusColumnBytes);
@@ -58,7 +59,7 @@ void TimelineBuilder::add(uint64_t time_ns, const pb::Event& event) {
     case pb::Event::kInterrupt: device_.add(time_ns, event.interrupt()); break;
     case pb::Event::kMapped: add_mapping(time_ns, event.mapped()); break;
     case pb::Event::kStatus: driver_.add(tid, event.status()); break;
-    case pb::Event::kFault: device_.add(Fault{time_ns, event.fault().address(), event.fault().write()}); break;
+    case pb::Event::kFault: device_.add(time_ns, event.fault()); break;
     case pb::Event::kPower: device_.add(time_ns, event.power()); break;
     case pb::Event::kTrimmed: recording.trimmed_ns = last_tick_ns_ = time_ns; break;
     case pb::Event::kEarlierJobs: {
@@ -159,7 +160,10 @@ void TimelineBuilder::add_mapping(uint64_t time_ns, const pb::Mapped& mapped) {
 }
 
 void TimelineBuilder::add_stack(uint64_t time_ns, uint32_t tid, const pb::Stack& recorded) {
-  Stack stack{time_ns, std::nullopt, tid, recorded.running(), {}, {}};
+  Stack stack;
+  stack.time_ns = time_ns;
+  stack.tid = tid;
+  stack.running = recorded.running();
   if (recorded.client() != 0) stack.client = handles_of(recorded.client(), 0, time_ns).client;
   for (const std::string& frame : recorded.kernel()) stack.kernel.push_back(printable(frame));
   for (const std::string& frame : recorded.user()) stack.user.push_back(printable(frame));
@@ -204,8 +208,13 @@ void TimelineBuilder::answer_query(uint64_t time_ns, const pb::QueryAnswered& an
     if (!context) continue;
     query.counters.push_back({*context, state.submissions(), state.completions()});
     if (state.context_pc() == 0 && state.fatal_type() == 0) continue;
-    timeline_.health.push_back({time_ns, context, state.op_index(), state.fatal_type(), state.exception_type(),
-                                state.exception_pc(), std::nullopt});
+    timeline_.health.push_back({.time_ns = time_ns,
+                                .context = context,
+                                .op_index = state.op_index(),
+                                .fatal_type = state.fatal_type(),
+                                .exception_type = state.exception_type(),
+                                .exception_pc = state.exception_pc(),
+                                .sub_command = std::nullopt});
   }
 }
 

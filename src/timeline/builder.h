@@ -35,13 +35,17 @@ class TimelineBuilder : public EventSink {
   void open_client(uint64_t time_ns, const pb::ClientOpened& opened);
   void close_client(uint64_t time_ns, uint32_t client);
   void begin_call(uint64_t time_ns, uint32_t tid, const pb::Call& call);
-  uint32_t add_job(uint64_t time_ns, uint32_t tid, ContextId context, const pb::Submit& submit);
-  uint32_t add_wait(Handles& handles, const pb::Call& call);
+  void configure_context(ContextId id, const pb::Call& event);
+  /// How many runs of its runlist came before a chain that this thread submits.
+  [[nodiscard]] uint32_t runlist_offset(uint32_t tid, ContextId context) const;
+  void add_command(const pb::Command& recorded);
+  JobId add_job(uint64_t time_ns, uint32_t tid, ContextId context, const pb::Submit& submit);
+  size_t add_wait(Handles& handles, const pb::Call& call);
   void end_call(uint64_t time_ns, uint32_t tid, const pb::Return& returned);
   void end_wait(const Call& call, const Wait& wait, const pb::Return& returned);
   void apply_result(Call& call, const pb::Return& returned);
-  /// The buffer's index, if this is news.
-  std::optional<uint32_t> describe_buffer(Handles& handles, uint32_t handle, const pb::Buffer& described);
+  /// The buffer, if this is news of it.
+  CallSubject describe_buffer(Handles& handles, uint32_t handle, const pb::Buffer& described);
   void add_contents(uint64_t time_ns, const pb::Contents& contents);
   void add_late_stream(uint64_t time_ns, const pb::LateStream& late);
   void add_mapping(uint64_t time_ns, const pb::Mapped& mapped);

@@ -11,20 +11,23 @@ bool is_address(uint64_t value) { return value != 0 && value != XDNA_NO_ADDRESS;
 
 void TimelineBuilder::begin_call(uint64_t time_ns, uint32_t tid, const pb::Call& event) {
   Handles& handles = handles_of(event.client(), event.pid(), time_ns);
-  Call call{time_ns,       0, handles.client, event.pid(), tid, event.handle(), 0, static_cast<uint8_t>(event.number()),
-            event.found(), {}};
+  Call call{.begin_ns = time_ns,
+            .client = handles.client,
+            .pid = event.pid(),
+            .tid = tid,
+            .handle = event.handle(),
+            .number = static_cast<uint8_t>(event.number()),
+            .found = event.found()};
   if (call.number == XDNA_IOCTL_EXEC_CMD && !call.found) {
-    call.detail = add_job(time_ns, tid, context_of(handles, event.handle()), event.submit());
+    call.subject = add_job(time_ns, tid, context_of(handles, event.handle()), event.submit());
   } else if (event.has_wait() && xdna_ioctl_waits(call.number) != 0) {
-    call.detail = add_wait(handles, event);
+    call.subject = CallSubject::of_wait(add_wait(handles, event));
   } else if (event.pdi_blobs_size() > 0 && call.number == XDNA_IOCTL_CONFIG_HWCTX) {
-    const ContextId id = context_of(handles, event.handle());
-    Context& context = timeline_[id];
-    if (context.pdis.empty()) call.detail = static_cast<uint32_t>(id);
+    const ContextId context = context_of(handles, event.handle());
     // A context is configured once; the driver refuses a second design.
-    for (int unit = context.pdis.empty() ? 0 : event.pdi_blobs_size(); unit < event.pdi_blobs_size(); ++unit) {
-      context.pdis.push_back(BlobId{event.pdi_blobs(unit)});
-      if (unit < event.pdi_hashes_size()) context.pdi_hashes.push_back(load<Hash>(event.pdi_hashes(unit)));
+    if (timeline_[context].pdis.empty()) {
+      configure_context(context, event);
+      call.subject = context;
     }
   }
   if (const auto open = timeline_.open_calls.find(tid); open != timeline_.open_calls.end()) {
@@ -34,50 +37,64 @@ void TimelineBuilder::begin_call(uint64_t time_ns, uint32_t tid, const pb::Call&
   timeline_.calls.push_back(call);
 }
 
-uint32_t TimelineBuilder::add_job(uint64_t time_ns, uint32_t tid, ContextId context, const pb::Submit& submit) {
-  // XRT submits the chains of one runlist back to back, each but the last of them full.
-  const Call* last_call = last_calls_.contains(tid) ? &timeline_.calls[last_calls_[tid]] : nullptr;
-  const Job* before = last_call != nullptr && last_call->number == XDNA_IOCTL_EXEC_CMD && last_call->detail
-                          ? &timeline_.jobs[*last_call->detail]
-                          : nullptr;
-  const bool continues = before != nullptr && before->context == context && before->command_count == kXrtChainRuns &&
-                         !submit.chain_packet().empty();
+void TimelineBuilder::configure_context(ContextId id, const pb::Call& event) {
+  Context& context = timeline_[id];
+  for (int unit = 0; unit < event.pdi_blobs_size(); ++unit) {
+    context.pdis.push_back(BlobId{event.pdi_blobs(unit)});
+    if (unit < event.pdi_hashes_size()) context.pdi_hashes.push_back(load<Hash>(event.pdi_hashes(unit)));
+  }
+}
+
+/// XRT submits the chains of one runlist back to back, each but the last of them full.
+uint32_t TimelineBuilder::runlist_offset(uint32_t tid, ContextId context) const {
+  const auto last_call = last_calls_.find(tid);
+  if (last_call == last_calls_.end()) return 0;
+  const auto last_job = timeline_.calls[last_call->second].subject.job();
+  if (!last_job) return 0;
+  const Job& before = timeline_[*last_job];
+  if (before.context != context || before.command_count != kXrtChainRuns) return 0;
+  return before.runlist_offset + kXrtChainRuns;
+}
+
+void TimelineBuilder::add_command(const pb::Command& recorded) {
+  Command& command = timeline_.commands.emplace_back();
+  command.stream = BlobId{recorded.stream_blob()};
+  const auto packet = parse_ert_packet(recorded.packet());
+  if (!packet) return;
+  const auto [list, added] = address_lists_.try_emplace(packet->buffer_addresses, timeline_.address_lists.size());
+  if (added) timeline_.address_lists.push_back(packet->buffer_addresses);
+  command.stream_address = low_word(packet->stream_address);
+  command.stream_bytes = packet->stream_bytes;
+  command.addresses = list->second;
+  command.opcode = packet->opcode;
+  command.cu_index = static_cast<uint8_t>(packet->cu_index);
+  command.packet_read = true;
+}
+
+JobId TimelineBuilder::add_job(uint64_t time_ns, uint32_t tid, ContextId context, const pb::Submit& submit) {
+  const auto id = next_id<JobId>(timeline_.jobs);
   Job& job = timeline_.jobs.emplace_back();
-  job.runlist_offset = continues ? before->runlist_offset + kXrtChainRuns : 0;
   job.context = context;
   job.tid = tid;
   job.submitted_ns = time_ns;
   job.is_chain = !submit.chain_packet().empty();
+  if (job.is_chain) job.runlist_offset = runlist_offset(tid, context);
   job.first_command = next_id<uint32_t>(timeline_.commands);
   job.command_count = static_cast<uint32_t>(submit.commands_size());
-  for (const pb::Command& recorded : submit.commands()) {
-    Command& command = timeline_.commands.emplace_back();
-    command.stream = BlobId{recorded.stream_blob()};
-    const auto packet = parse_ert_packet(recorded.packet());
-    if (!packet) continue;
-    const auto [list, added] = address_lists_.try_emplace(packet->buffer_addresses, timeline_.address_lists.size());
-    if (added) timeline_.address_lists.push_back(packet->buffer_addresses);
-    command = {low_word(packet->stream_address),
-               packet->stream_bytes,
-               command.stream,
-               list->second,
-               packet->opcode,
-               static_cast<uint8_t>(packet->cu_index),
-               true};
-  }
-  return next_id<uint32_t>(timeline_.jobs) - 1;
+  for (const pb::Command& recorded : submit.commands()) add_command(recorded);
+  return id;
 }
 
-uint32_t TimelineBuilder::add_wait(Handles& handles, const pb::Call& call) {
+size_t TimelineBuilder::add_wait(Handles& handles, const pb::Call& call) {
   const pb::Wait& recorded = call.wait();
   const bool by_context = call.number() == XDNA_IOCTL_WAIT_CMD;
   const int count = by_context ? 1 : std::min(recorded.syncobjs_size(), UINT8_MAX);
-  Wait wait{std::nullopt,
-            next_id<uint32_t>(timeline_.wait_points),
-            static_cast<uint8_t>(count),
-            (recorded.flags() & XDNA_WAIT_ALL) != 0,
-            (recorded.flags() & XDNA_WAIT_AVAILABLE) != 0,
-            recorded.partial() || count < recorded.syncobjs_size()};
+  Wait wait{.timeout_ns = std::nullopt,
+            .first_point = next_id<uint32_t>(timeline_.wait_points),
+            .point_count = static_cast<uint8_t>(count),
+            .needs_all = (recorded.flags() & XDNA_WAIT_ALL) != 0,
+            .only_submitted = (recorded.flags() & XDNA_WAIT_AVAILABLE) != 0,
+            .partial = recorded.partial() || count < recorded.syncobjs_size()};
   if (recorded.has_timeout_ns()) wait.timeout_ns = static_cast<uint64_t>(std::max<int64_t>(recorded.timeout_ns(), 0));
   for (int i = 0; i < count; ++i) {
     WaitPoint& point = timeline_.wait_points.emplace_back();
@@ -96,7 +113,7 @@ uint32_t TimelineBuilder::add_wait(Handles& handles, const pb::Call& call) {
     point.job = newest ? jobs.back() : timeline_.find_job(owner->second, point.point);
   }
   timeline_.waits.push_back(wait);
-  return next_id<uint32_t>(timeline_.waits) - 1;
+  return timeline_.waits.size() - 1;
 }
 
 void TimelineBuilder::end_call(uint64_t time_ns, uint32_t tid, const pb::Return& returned) {
@@ -109,8 +126,8 @@ void TimelineBuilder::end_call(uint64_t time_ns, uint32_t tid, const pb::Return&
   call.result = static_cast<int16_t>(std::clamp(returned.result(), INT16_MIN, INT16_MAX));
   if (const Wait* wait = timeline_.wait_of(call)) {
     end_wait(call, *wait, returned);
-  } else if (call.number == XDNA_IOCTL_EXEC_CMD && call.detail && plausible) {
-    const JobId id{*call.detail};
+  } else if (const auto job = call.subject.job(); job && plausible) {
+    const JobId id = *job;
     timeline_[id].result = call.result;
     if (call.result != 0) return driver_.note_outcome(time_ns, id);
     timeline_[id].seq = returned.seq();
@@ -128,7 +145,7 @@ void TimelineBuilder::end_wait(const Call& call, const Wait& wait, const pb::Ret
   driver_.note_finished(*point.job);
   Job& job = timeline_[*point.job];
   // Another thread may have reused the packet, so NEW counts only for a job that the driver never ended.
-  const auto state = static_cast<ErtState>(returned.state() & 15);
+  const ErtState state = state_in(returned.state());
   if (job.state == ErtState::Unknown && job.seq == point.point && (state != ErtState::New || job.end_implied)) {
     job.state = state;
     job.timed_out |= state == ErtState::Timeout;
@@ -146,7 +163,7 @@ void TimelineBuilder::apply_result(Call& call, const pb::Return& returned) {
       timeline_[id].tiles = returned.tiles();
       timeline_[id].created_ns = call.end_ns;
       handles.syncobjs[returned.syncobj()] = id;
-      call.detail = static_cast<uint32_t>(id);
+      call.subject = id;
       break;
     }
     case XDNA_IOCTL_DESTROY_HWCTX:
@@ -157,13 +174,15 @@ void TimelineBuilder::apply_result(Call& call, const pb::Return& returned) {
       break;
     case XDNA_IOCTL_CREATE_BO:
       handles.buffers[returned.handle()] = client.buffers.size();
-      call.detail = next_id<uint32_t>(client.buffers);
-      client.buffers.push_back(
-          {returned.handle(), returned.buffer().type(), returned.buffer().bytes(), 0, 0, call.begin_ns, 0});
+      call.subject = CallSubject::of_buffer(client.buffers.size());
+      client.buffers.push_back({.handle = returned.handle(),
+                                .type = returned.buffer().type(),
+                                .bytes = returned.buffer().bytes(),
+                                .created_ns = call.begin_ns});
       client.largest_buffer = std::max(client.largest_buffer, returned.buffer().bytes());
       describe_buffer(handles, returned.handle(), returned.buffer());
       break;
-    case XDNA_IOCTL_GET_BO_INFO: call.detail = describe_buffer(handles, returned.handle(), returned.buffer()); break;
+    case XDNA_IOCTL_GET_BO_INFO: call.subject = describe_buffer(handles, returned.handle(), returned.buffer()); break;
     case XDNA_IOCTL_GEM_CLOSE:
       if (const auto buffer = handles.buffers.extract(call.handle))
         client.buffers[buffer.mapped()].closed_ns = call.end_ns;
@@ -181,10 +200,9 @@ void TimelineBuilder::apply_result(Call& call, const pb::Return& returned) {
   }
 }
 
-std::optional<uint32_t> TimelineBuilder::describe_buffer(Handles& handles, uint32_t handle,
-                                                         const pb::Buffer& described) {
+CallSubject TimelineBuilder::describe_buffer(Handles& handles, uint32_t handle, const pb::Buffer& described) {
   const auto found = handles.buffers.find(handle);
-  if (found == handles.buffers.end()) return std::nullopt;
+  if (found == handles.buffers.end()) return {};
   Client& client = timeline_[handles.client];
   Buffer& buffer = client.buffers[found->second];
   bool news = false;
@@ -202,7 +220,7 @@ std::optional<uint32_t> TimelineBuilder::describe_buffer(Handles& handles, uint3
   };
   learn(buffer.address, described.address());
   learn(buffer.device_address, described.device_address());
-  return news ? std::optional(low_word(found->second)) : std::nullopt;
+  return news ? CallSubject::of_buffer(found->second) : CallSubject();
 }
 
 }  // namespace xdna

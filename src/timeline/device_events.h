@@ -1,6 +1,7 @@
 #pragma once
 
 #include "capture/capture.pb.h"
+#include "hardware/driver_log.h"
 #include "timeline/timeline.h"
 
 namespace xdna {
@@ -13,11 +14,16 @@ class DeviceEvents {
   void add(uint64_t time_ns, const pb::Interrupt& interrupt);
   void add(uint64_t time_ns, const pb::Power& power);
   void add(uint64_t time_ns, const pb::Log& log);
-  void add(const Fault& fault);
+  void add(uint64_t time_ns, const pb::Fault& fault);
 
  private:
+  void add_fault(const Fault& fault);
+  void add_health(uint64_t time_ns, const hardware::DriverLine& line);
+
   Timeline& timeline_;
-  bool idle_dump_ = false;
+  hardware::IdleReportFilter idle_reports_;
+  /// The IOMMU's tracepoint has given a fault, so those in the log are repeats.
+  bool faults_are_traced_ = false;
   std::map<uint32_t, size_t> last_interrupts_;  // by irq
 };
 

@@ -1,6 +1,7 @@
 #include "timeline/driver_events.h"
 
 #include "formats/mailbox.h"
+#include "hardware/drivers.h"
 #include "timeline/stalls.h"
 
 namespace xdna {
@@ -138,10 +139,11 @@ void DriverEvents::add(uint64_t time_ns, uint32_t tid, const pb::Marker& marker)
       worker.running = key;
       break;
     case pb::Marker::SENT: send_job(time_ns, worker, key); break;
-    case pb::Marker::ENDED: end_job(time_ns, worker, key, static_cast<ErtState>(marker.state() & 15)); break;
+    case pb::Marker::ENDED: end_job(time_ns, worker, key, state_in(marker.state())); break;
     case pb::Marker::TIMED_OUT:
       progress(key).timed_out = true;
-      if (!worker.timeout) timeline_.timeouts.push_back({time_ns, time_ns, true, tid});
+      if (!worker.timeout)
+        timeline_.timeouts.push_back({.begin_ns = time_ns, .end_ns = time_ns, .reset = true, .tid = tid});
       break;
     default: break;
   }
@@ -149,35 +151,45 @@ void DriverEvents::add(uint64_t time_ns, uint32_t tid, const pb::Marker& marker)
 
 void DriverEvents::add(uint64_t time_ns, uint32_t tid, const pb::Mailbox& event) {
   const uint32_t opcode = event.opcode();
-  const auto channel = static_cast<uint8_t>(event.channel());
   if (mailbox::executes(opcode)) {
     Worker& worker = workers_[tid];
     if (!event.response()) {
-      worker.sent_on = channel;
+      worker.sent_on = static_cast<uint8_t>(event.channel());
       if (const auto running = std::exchange(worker.running, std::nullopt)) send_job(time_ns, worker, *running);
     } else if (const auto key = std::exchange(worker.ended, std::nullopt)) {
-      Progress& job = progress(*key);
-      job.answered = !job.timed_out;
-      // Either probe sees every end but success, so with one no news is good news.
-      const Recording& recording = timeline_.recording;
-      if (job.answered && job.state == ErtState::Unknown && !timeline_.lost_between(job.sent_ns, time_ns) &&
-          (recording.has_probe("kprobe/amdxdna_cmd_set_error") ||
-           recording.has_probe("kprobe/aie2_sched_cmdlist_resp_handler"))) {
-        job.state = ErtState::Completed;
-      }
+      answer_job(time_ns, *key);
     }
   } else if (opcode == mailbox::kCreateContext || opcode == mailbox::kDestroyContext) {
     last_queue_ = 0;
   }
+  add_message(time_ns, event);
+}
 
+void DriverEvents::answer_job(uint64_t time_ns, JobKey key) {
+  Progress& job = progress(key);
+  job.answered = !job.timed_out;
+  if (!job.answered || job.state != ErtState::Unknown || timeline_.lost_between(job.sent_ns, time_ns)) return;
+  // Either probe sees every end but success, so with one no news is good news.
+  const Recording& recording = timeline_.recording;
+  if (recording.has_probe(hardware::hooks::kCommandError) || recording.has_probe(hardware::hooks::kChainResponse))
+    job.state = ErtState::Completed;
+}
+
+bool DriverEvents::completes(size_t index, uint64_t time_ns, const pb::Mailbox& event) const {
+  const Message& open = timeline_.messages[index];
+  if (open.opcode != event.opcode()) return false;
+  if (event.response()) return open.answered_ns == 0;
+  if (open.sent_ns != 0) return false;
   // The request's tracepoint follows its doorbell, so the response can be recorded first. It cannot come before
   // the channel's previous request: one that does is an earlier use of the id, whose request was garbled or lost.
+  return index >= since_request_.at(open.channel) && elapsed(open.answered_ns, time_ns) < kSecond;
+}
+
+void DriverEvents::add_message(uint64_t time_ns, const pb::Mailbox& event) {
+  const uint32_t opcode = event.opcode();
+  const auto channel = static_cast<uint8_t>(event.channel());
   const auto [entry, added] = open_messages_.try_emplace({channel, event.id()}, timeline_.messages.size());
-  const Message* open = added ? nullptr : &timeline_.messages[entry->second];
-  const bool pairs = open != nullptr && open->opcode == opcode &&
-                     (event.response() ? open->answered_ns == 0
-                                       : open->sent_ns == 0 && entry->second >= since_request_.at(channel) &&
-                                             elapsed(open->answered_ns, time_ns) < kSecond);
+  const bool pairs = !added && completes(entry->second, time_ns, event);
   if (!pairs) {
     entry->second = timeline_.messages.size();
     if (mailbox::is_management(opcode)) timeline_.management.push_back(entry->second);
@@ -195,7 +207,7 @@ void DriverEvents::add(uint64_t time_ns, uint32_t tid, const pb::Timeout& event)
   Worker& worker = workers_[tid];
   if (!event.returned()) {
     worker.timeout = timeline_.timeouts.size();
-    timeline_.timeouts.push_back({time_ns, 0, false, tid});
+    timeline_.timeouts.push_back({.begin_ns = time_ns, .tid = tid});
   } else if (const auto index = std::exchange(worker.timeout, std::nullopt)) {
     timeline_.timeouts[*index].end_ns = time_ns;
     timeline_.timeouts[*index].reset = event.reset();
@@ -203,9 +215,7 @@ void DriverEvents::add(uint64_t time_ns, uint32_t tid, const pb::Timeout& event)
   }
 }
 
-void DriverEvents::add_command_error(uint32_t tid, uint32_t state) {
-  workers_[tid].error = static_cast<ErtState>(state & 15);
-}
+void DriverEvents::add_command_error(uint32_t tid, uint32_t state) { workers_[tid].error = state_in(state); }
 
 void DriverEvents::add(uint32_t tid, const pb::Status& status) {
   workers_[tid].status = status.status();

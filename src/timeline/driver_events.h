@@ -45,6 +45,10 @@ class DriverEvents {
   void send_job(uint64_t time_ns, Worker& worker, JobKey key);
   void end_job(uint64_t time_ns, Worker& worker, JobKey key, ErtState state);
   void advance_context(JobId job);
+  void answer_job(uint64_t time_ns, JobKey key);
+  /// Whether the event is the other half of the message at this index.
+  [[nodiscard]] bool completes(size_t index, uint64_t time_ns, const pb::Mailbox& event) const;
+  void add_message(uint64_t time_ns, const pb::Mailbox& event);
 
   Timeline& timeline_;
   std::map<uint32_t, ContextId> contexts_;  // by queue

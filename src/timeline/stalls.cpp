@@ -16,7 +16,7 @@ bool has_unfinished_jobs(const Timeline& timeline) {
 bool is_garbled(const Timeline& timeline, size_t index) {
   constexpr size_t kNear = 256;
   const Message& request = timeline.messages[index];
-  for (size_t i = elapsed(kNear, index); i < std::min(index + kNear, timeline.messages.size()); ++i) {
+  for (size_t i = index - std::min(index, kNear); i < std::min(index + kNear, timeline.messages.size()); ++i) {
     const Message& other = timeline.messages[i];
     if (other.channel != request.channel) continue;
     if (mailbox::executes(other.opcode) && other.answered_ns != 0) return true;
@@ -146,12 +146,11 @@ uint64_t latest_trouble_ns(const Timeline& timeline) {
 }
 
 const PowerChange* stuck_power_change(const Timeline& timeline) {
-  const PowerChange* last = timeline.power.empty() ? nullptr : &timeline.power.back();
+  if (timeline.power.empty() || timeline.power.back().end_ns != 0) return nullptr;
+  const PowerChange& last = timeline.power.back();
   const uint64_t end_ns = timeline.recording.end_ns;
-  return last != nullptr && last->end_ns == 0 && elapsed(last->begin_ns, end_ns) >= kPowerPatienceNs &&
-                 !timeline.lost_between(last->begin_ns, end_ns)
-             ? last
-             : nullptr;
+  if (elapsed(last.begin_ns, end_ns) < kPowerPatienceNs || timeline.lost_between(last.begin_ns, end_ns)) return nullptr;
+  return &last;
 }
 
 }  // namespace xdna

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "hardware/drivers.h"
 #include "timeline/timeline.h"
 
 // What has been waiting for too long. The recorder's watchdog and the diagnosis share these definitions.
 namespace xdna {
 
-/// The driver gives up on a management request after 5 s.
-constexpr uint64_t kManagementPatienceNs = 4500 * kMillisecond;
+/// A little less than the driver's own, so that a request is known to be unanswered before the driver gives up on it.
+constexpr uint64_t kManagementPatienceNs = (hardware::kManagementTimeoutMs - 500) * kMillisecond;
 
 /// Longer, so that a request that goes unanswered within a suspend or resume is seen first.
 constexpr uint64_t kPowerPatienceNs = 8 * kSecond;

@@ -50,9 +50,12 @@ uint64_t Timeline::started_ns(const Job& job) const {
 }
 
 void Timeline::add_gap(Gap gap) {
-  for (; !gaps.empty() && (gaps.back().from_ns > gap.from_ns || gaps.back().to_ns > gap.to_ns); gaps.pop_back())
-    gap = {std::min(gap.from_ns, gaps.back().from_ns), std::max(gap.to_ns, gaps.back().to_ns),
-           gap.events + gaps.back().events};
+  while (!gaps.empty() && (gaps.back().from_ns > gap.from_ns || gaps.back().to_ns > gap.to_ns)) {
+    gap.from_ns = std::min(gap.from_ns, gaps.back().from_ns);
+    gap.to_ns = std::max(gap.to_ns, gaps.back().to_ns);
+    gap.events += gaps.back().events;
+    gaps.pop_back();
+  }
   gaps.push_back(gap);
 }
 
@@ -71,11 +74,12 @@ uint64_t Timeline::submissions(const Context& context) const {
 }
 
 const Wait* Timeline::wait_of(const Call& call) const {
-  return call.detail && xdna_ioctl_waits(call.number) ? &waits[*call.detail] : nullptr;
+  const auto index = call.subject.wait();
+  return index ? &waits[*index] : nullptr;
 }
 
 bool has_failed(const Job& job) {
-  constexpr int kRestartSyscall = 512;
+  constexpr int kRestartSyscall = 512;  // ERESTARTSYS, in Linux's include/linux/errno.h
   if (job.result != 0) return job.result != -EINTR && job.result != -kRestartSyscall;
   return !job.timed_out && (job.status != 0 || (job.state != ErtState::Unknown && job.state != ErtState::Completed));
 }

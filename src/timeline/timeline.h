@@ -13,7 +13,14 @@
 #include "base/small_optional.h"
 #include "formats/ert.h"
 
-// What a capture says happened, in terms that no longer depend on the driver's generation.
+// What a capture says happened, in terms that no longer depend on which driver it was.
+//
+// A capture is a flat list of events from three places: the program's ioctls, the driver's tracepoints and the kernel's
+// log. The timeline joins them into clients, their contexts and buffers, the jobs of each context, and the waits for
+// those jobs. It is built one event at a time, so the recorder watches the same structure that the analysis reads.
+//
+// Events race and can be lost, and a capture may be hostile. So any half of a pair may be missing, every id is an index
+// that the builder made itself, and what rests on an event's absence must first ask `lost_between`.
 // Times are boot-time nanoseconds, and 0 means that it was not seen. Text is already printable.
 namespace xdna {
 
@@ -131,6 +138,36 @@ struct Wait {
   bool partial = false;
 };
 
+/// The one thing that a call is about: the job that it submits, its wait, or the context or buffer that it sets up.
+/// A capture has millions of calls, so this is a variant in four bytes.
+class CallSubject {
+ public:
+  CallSubject() = default;
+  CallSubject(JobId id) : CallSubject(Kind::Job, static_cast<uint32_t>(id)) {}
+  CallSubject(ContextId id) : CallSubject(Kind::Context, static_cast<uint32_t>(id)) {}
+  static CallSubject of_wait(size_t index) { return {Kind::Wait, low_word(index)}; }
+  static CallSubject of_buffer(size_t index) { return {Kind::Buffer, low_word(index)}; }
+
+  [[nodiscard]] std::optional<JobId> job() const { return index_if<JobId>(Kind::Job); }
+  [[nodiscard]] std::optional<ContextId> context() const { return index_if<ContextId>(Kind::Context); }
+  /// Indices into the timeline's waits, and into the client's buffers.
+  [[nodiscard]] std::optional<size_t> wait() const { return index_if<size_t>(Kind::Wait); }
+  [[nodiscard]] std::optional<size_t> buffer() const { return index_if<size_t>(Kind::Buffer); }
+
+ private:
+  enum class Kind : uint8_t { None, Job, Context, Wait, Buffer };
+  CallSubject(Kind kind, uint32_t index) : kind_(kind), index_(index) {}
+
+  template <typename Id>
+  [[nodiscard]] std::optional<Id> index_if(Kind kind) const {
+    if (kind_ != kind) return std::nullopt;
+    return static_cast<Id>(index_);
+  }
+
+  Kind kind_ : 3 = Kind::None;
+  uint32_t index_ : 29 = 0;
+};
+
 /// One ioctl.
 struct Call {
   uint64_t begin_ns = 0, end_ns = 0;
@@ -141,8 +178,7 @@ struct Call {
   uint8_t number = 0;
   /// It was under way when the recording began.
   bool found = false;
-  /// The job of a submission, the index of a wait, or the context or client's buffer that it set up.
-  SmallOptional<uint32_t> detail;
+  CallSubject subject{};
 };
 
 struct Message {
