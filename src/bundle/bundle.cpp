@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "analysis/diagnose.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "bundle/redactor.h"
 #include "capture/reader.h"
 #include "capture/writer.h"
-#include "diagnose/diagnose.h"
 #include "report/text_report.h"
 #include "timeline/load.h"
 
@@ -18,12 +18,12 @@ void address(Bundle& bundle, const Timeline& timeline) {
   const Report& report = bundle.report;
   const std::string& name = report.process ? report.process->name : timeline.recording.program;
   const bool flm = name.starts_with("flm") || !report.dimensions.empty() ||
-                   std::ranges::any_of(report.findings, [](const Finding& finding) {
-                     return finding.place && !finding.place->run.empty();
+                   std::ranges::any_of(report.findings, [](const ReportedFinding& finding) {
+                     return finding.place && finding.place->phase != flm::Phase::Unknown;
                    });
   bundle.owner = "the authors of the program";
-  if (report.driver_at_fault || flm) {
-    bundle.owner = report.driver_at_fault ? "amd/xdna-driver" : "ROCm/FastFlowLM";
+  if (report.owner == Owner::Driver || flm) {
+    bundle.owner = report.owner == Owner::Driver ? "amd/xdna-driver" : "ROCm/FastFlowLM";
     bundle.tracker = fmt::format("https://github.com/{}/issues", bundle.owner);
   }
 }
@@ -102,7 +102,7 @@ Result<Bundle> make_bundle(const std::string& capture, const std::string& output
     log_lines = redactor.original().log.size();
   }
   const Timeline timeline = TRY(load_timeline(output));
-  bundle.report = diagnose(timeline);
+  bundle.report = to_report(diagnose(timeline));
   address(bundle, timeline);
   list_contents(bundle, timeline, keep_code && timeline.stripped_blobs.empty());
   if (log_lines > timeline.log.size())

@@ -1,9 +1,9 @@
-#include "diagnose/check.h"
+#include "analysis/check.h"
 
+#include "analysis/check_model.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/output.h"
-#include "diagnose/check_model.h"
 #include "formats/files.h"
 #include "formats/xclbin.h"
 
@@ -39,7 +39,7 @@ class CheckCommand : public Subcommand {
   }
 
  private:
-  [[nodiscard]] Result<int> show(const Report& report) const { return print_report(report, json_); }
+  [[nodiscard]] Result<int> show(const Diagnosis& diagnosis) const { return print_report(to_report(diagnosis), json_); }
 
   [[nodiscard]] Result<int> run_on_model() const {
     std::error_code absent;

@@ -1,4 +1,4 @@
-#include "diagnose/diagnose.h"
+#include "analysis/diagnose.h"
 
 #include "base/file.h"
 #include "base/text.h"
@@ -39,12 +39,9 @@ class Diagnose : public Subcommand {
     }
     const Timeline timeline = TRY(load_timeline(capture_));
     const auto good = baseline_.empty() ? std::nullopt : std::optional(TRY(load_timeline(baseline_)));
-    Report report = diagnose(timeline, {.baseline = good ? &*good : nullptr});
-    if (const Verdict verdict = good ? diagnose(*good).verdict : Verdict::NoHang; verdict != Verdict::NoHang) {
-      report.missing.push_back(
-          fmt::format("The baseline may not be a good run: its own verdict is {}.", name_of(verdict)));
-    }
-    return show(report, timeline);
+    Diagnosis diagnosis = diagnose(timeline, {.baseline = good ? &*good : nullptr});
+    if (good && diagnosis.baseline) diagnosis.baseline->baseline_verdict = diagnose(*good).verdict;
+    return show(to_report(diagnosis), timeline);
   }
 
  private:

@@ -1,7 +1,7 @@
+#include "analysis/diagnose.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/output.h"
-#include "diagnose/diagnose.h"
 #include "report/perfetto_export.h"
 #include "timeline/load.h"
 
@@ -28,7 +28,7 @@ class Export : public Subcommand {
     if (!timeline.recording.damage.empty())
       fmt::print(stderr, "xdna-trace: {}; exporting what comes before\n", timeline.recording.damage);
     const Fd file = TRY(open_output(output_));
-    TRY(within(printable(output_), export_perfetto(timeline, diagnose(timeline), file.get())));
+    TRY(within(printable(output_), export_perfetto(timeline, to_report(diagnose(timeline)), file.get())));
     if (output_ != "-")
       fmt::print(stderr, "xdna-trace: wrote {}; open it at https://ui.perfetto.dev\n", printable(output_));
     return kOk;

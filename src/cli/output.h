@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "diagnose/report.h"
+#include "report/report.h"
 
 namespace xdna {
 

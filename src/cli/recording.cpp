@@ -2,34 +2,25 @@
 
 #include <fmt/chrono.h>
 
+#include "analysis/diagnose.h"
 #include "base/terminal.h"
-#include "diagnose/diagnose.h"
 #include "report/json_report.h"
 #include "report/text_report.h"
 
 namespace xdna {
 namespace {
 
-Analysis::State state_of(const Report& report, Scope scope) {
+Analysis::State state_of(const Diagnosis& diagnosis) {
   using enum Analysis::State;
-  if (report.hang_observed) return report.verdict == Verdict::Undetermined ? Undetermined : Decided;
-  // A command's own crash shows in its exit status.
-  const auto failure = [&](const Finding& finding) {
-    return finding.kind == "failed-command" || finding.kind == "iommu-fault" || finding.kind == "power-change" ||
-           (finding.kind == "client-crash" && scope != Scope::Command);
-  };
-  return std::ranges::any_of(report.findings,
-                             [&](const Finding& finding) {
-                               return failure(finding) &&
-                                      (finding.severity != Severity::Note || scope != Scope::Command);
-                             })
-             ? Failed
-             : Healthy;
+  if (!is_incident(diagnosis)) return Healthy;
+  if (!diagnosis.hang_observed) return Failed;
+  return diagnosis.verdict == Verdict::Undetermined ? Undetermined : Decided;
 }
 
 Analysis analyse(const Timeline& timeline, Moment moment, bool json, bool colour) {
-  const Report report = diagnose(timeline, {.live = moment == Moment::Live});
-  return {state_of(report, timeline.recording.scope),
+  const Diagnosis diagnosis = diagnose(timeline, {.live = moment == Moment::Live});
+  const Report report = to_report(diagnosis);
+  return {state_of(diagnosis),
           static_cast<char>(exit_code(report.verdict)),
           name_of(report.verdict),
           report.process ? report.process->name : "no process",

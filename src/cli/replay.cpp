@@ -33,7 +33,7 @@ class Replay : public Subcommand {
   Result<int> run() override {
     if (const Result<> valid = finish_options(); !valid) return usage_error(valid.error().message);
     const Timeline timeline = TRY(load_timeline(capture_));
-    const Report report = TRY(replay(timeline, options_));
+    const Report report = to_report(TRY(replay(timeline, options_)));
     return print_report(report, json_);
   }
 
@@ -48,8 +48,10 @@ class Replay : public Subcommand {
     options_.choice.skip = TRY(within("--skip", Selection::parse(skip_)));
     options_.timeout_ms = static_cast<uint32_t>(timeout_seconds_ * 1000);
     options_.confirm = [this] { return confirm(); };
-    options_.progress = [this](const std::string& text) {
-      if (options_.minimize && !json_) fmt::print(stderr, "xdna-trace: {}\n", text);
+    options_.progress = [this](const ReplayProgress& progress) {
+      if (!options_.minimize || json_) return;
+      fmt::print(stderr, "xdna-trace: attempt {} on the NPU: {}, {}\n", progress.attempt,
+                 count_text(progress.runs, "run"), count_text(progress.ops, "op"));
     };
     return {};
   }

@@ -1,11 +1,11 @@
 #include <sys/mman.h>
 
+#include "analysis/diagnose.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/recording.h"
 #include "daemon/daemon.h"
-#include "diagnose/diagnose.h"
 #include "record/identity.h"
 #include "timeline/load.h"
 
@@ -38,7 +38,7 @@ class Snapshot : public Subcommand {
     Fd copy(memfd_create("snapshot", MFD_CLOEXEC));
     TRY(write_all(copy.get(), capture));
     lseek(copy.get(), 0, SEEK_SET);
-    const Report report = diagnose(TRY(load_timeline(std::move(copy))));
+    const Report report = to_report(diagnose(TRY(load_timeline(std::move(copy)))));
     return print_report(report, json_);
   }
 

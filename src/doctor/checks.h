@@ -1,7 +1,7 @@
 #pragma once
 
-#include "diagnose/report.h"
 #include "doctor/survey.h"
+#include "report/report.h"
 
 namespace xdna {
 

@@ -1,7 +1,7 @@
 #include "doctor/self_test.h"
 
+#include "analysis/diagnose.h"
 #include "base/temp_folder.h"
-#include "diagnose/diagnose.h"
 #include "kernels/workloads.h"
 #include "plan/on_device.h"
 #include "plan/on_model.h"
@@ -13,11 +13,11 @@ namespace {
 
 Result<> observe(const pb::Plan& plan, DeviceAttempts& device, SelfTest& test) {
   test.predicted = name_of(TRY(run_on_model(plan)).kind());
-  test.predicted_verdict = attempt_on_model(plan).report.verdict;
+  test.predicted_verdict = attempt_on_model(plan).diagnosis.verdict;
   const TempFolder folder = TRY(TempFolder::make());
   const pb::PlanResult result = TRY(run_on_device(plan, folder.path("run.xtrace")));
   device.note(result);
-  const Report report = diagnose(TRY(load_timeline(folder.path("run.xtrace"))));
+  const Report report = to_report(diagnose(TRY(load_timeline(folder.path("run.xtrace")))));
   test.observed = name_of(result.kind());
   test.verdict = report.verdict;
   test.details = report.evidence;

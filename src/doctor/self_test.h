@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "diagnose/report.h"
+#include "report/report.h"
 
 namespace xdna {
 

@@ -62,30 +62,25 @@ Result<ModelConfig> parse_model_config(ByteView text) {
     if (outer || inner) config.sizes[key] = outer.value_or(inner.value_or(0));
     if (inner && !outer) from_nested.emplace_back(key);
     if (outer && inner && outer != inner) {
-      config.notes.push_back(fmt::format("{} is {} at the top level and {} in text_config; FastFlowLM reads the first.",
-                                         key, *outer, *inner));
+      config.assumptions.push_back(
+          {.kind = Assumption::Kind::TopLevelWins, .keys = {key}, .top_level = *outer, .nested = *inner});
     }
   }
   if (!from_nested.empty()) {
-    config.notes.push_back(
-        fmt::format("Taken from text_config: {}. FastFlowLM 0.9.45 reads only top-level keys, so copy them there.",
-                    list_text(from_nested)));
+    config.assumptions.push_back({.kind = Assumption::Kind::FromTextConfig, .keys = from_nested});
   }
   const auto hidden = config.size("hidden_size");
   const auto heads = config.size("num_attention_heads");
   if (!hidden)
     return fail("it has no hidden_size, at the top level or in text_config; is it a language model's config.json?");
   if (heads && config.sizes.try_emplace("num_key_value_heads", *heads).second) {
-    config.notes.emplace_back("num_key_value_heads is absent, and is taken to equal num_attention_heads.");
+    config.assumptions.push_back({.kind = Assumption::Kind::KeyValueHeadsAbsent});
   }
   if (heads && *hidden % *heads == 0 && config.sizes.try_emplace("head_dim", *hidden / *heads).second) {
-    config.notes.emplace_back(
-        "head_dim is absent, and is taken as hidden_size / num_attention_heads. FastFlowLM 0.9.45 reads an absent key "
-        "as 0, so add it.");
+    config.assumptions.push_back({.kind = Assumption::Kind::HeadDimAbsent});
   }
   if (root.value("block_auto_adjust_ff_dim", json()) == true && config.sizes.erase("intermediate_size") != 0) {
-    config.notes.emplace_back(
-        "block_auto_adjust_ff_dim is set, so intermediate_size is not the MLP's real size, and is not compared.");
+    config.assumptions.push_back({.kind = Assumption::Kind::IntermediateSizeAdjusted});
   }
   return config;
 }

@@ -10,12 +10,25 @@
 
 namespace xdna::flm {
 
+/// Something that we assumed in reading a config.json.
+struct Assumption {
+  enum class Kind : uint8_t {
+    TopLevelWins,    // a key has another value in text_config
+    FromTextConfig,  // keys are only in text_config
+    KeyValueHeadsAbsent,
+    HeadDimAbsent,
+    IntermediateSizeAdjusted,  // block_auto_adjust_ff_dim is set
+  };
+  Kind kind{};
+  std::vector<std::string> keys{};
+  uint32_t top_level = 0, nested = 0;
+};
+
 /// The keys of a model's config.json that decide what it needs of an xclbin.
 struct ModelConfig {
   std::string model_type;
   std::map<std::string, uint32_t> sizes;
-  /// What we assumed in reading it.
-  std::vector<std::string> notes;
+  std::vector<Assumption> assumptions;
 
   [[nodiscard]] std::optional<uint32_t> size(const std::string& key) const;
 };

@@ -1,10 +1,6 @@
 #include "flm/stream_shape.h"
 
-#include <fmt/format.h>
-
 #include <span>
-
-#include "base/text.h"
 
 namespace xdna::flm {
 namespace {
@@ -49,31 +45,30 @@ Shape layer_shape(const Traffic& stream) {
   return shape;
 }
 
-/// Collects the dimensions that differ, as the phrases of one sentence.
-class Differences {
- public:
-  void add(const char* key, std::optional<uint32_t> asked, std::optional<uint32_t> built) {
-    if (asked && built && asked != built)
-      add(key, fmt::format("{} {}, where the design is built for {}", key, *asked, *built));
-  }
-  void add(const char* key, std::string phrase) {
-    keys_.emplace_back(key);
-    phrases_.push_back(std::move(phrase));
-  }
+void compare_size(WrongWeights& wrong, const char* key, std::optional<uint32_t> asked, std::optional<uint32_t> built) {
+  if (asked && built && asked != built) wrong.sizes.push_back({.key = key, .asked = *asked, .built = *built});
+}
 
-  [[nodiscard]] std::optional<Mismatch> finish(const Traffic& stream, uint64_t expected) const {
-    const uint64_t sent = stream.of(kWeights).bytes;
-    if (keys_.empty() && sent == expected) return std::nullopt;
-    std::string text = keys_.empty() ? "the stream is for another model shape than its design"
-                                     : fmt::format("the stream is for {}", fmt::join(phrases_, "; and for "));
-    if (sent != expected)
-      text += fmt::format(". It sends {} B of weights on each channel, and the cores expect {} B", sent, expected);
-    return Mismatch{keys_, text, kWeights, sent, expected};
+std::optional<Mismatch> mismatch_of(const WrongWeights& wrong) {
+  if (wrong.weights_differ()) {
+    Mismatch mismatch{
+        .difference = wrong, .channel = kWeights, .bytes_sent = wrong.bytes, .bytes_expected = wrong.built_bytes};
+    for (const WrongSize& size : wrong.sizes) mismatch.keys.push_back(size.key);
+    if (wrong.vocabulary) mismatch.keys.emplace_back("vocab_size");
+    return mismatch;
   }
+  if (!wrong.rotary) return std::nullopt;
+  return Mismatch{.difference = wrong,
+                  .keys = {"model_type"},
+                  .channel = kVectorIn,
+                  .bytes_sent = wrong.rotary->bytes,
+                  .bytes_expected = wrong.rotary->built_bytes};
+}
 
- private:
-  std::vector<std::string> keys_, phrases_;
-};
+/// An lm_head has a whole number of blocks, each of `hidden` logits.
+Vocabulary vocabulary_of(uint64_t logits, uint64_t hidden) {
+  return {.least = logits - std::min(logits, hidden) + 1, .most = logits, .blocks = logits / hidden};
+}
 
 std::optional<uint32_t> heads(std::optional<uint32_t> width, std::optional<uint32_t> head_dim) {
   return width && head_dim ? std::optional(*width / *head_dim) : std::nullopt;
@@ -82,27 +77,22 @@ std::optional<uint32_t> heads(std::optional<uint32_t> width, std::optional<uint3
 std::optional<Mismatch> compare_layer(const LayerSignature& design, const Traffic& stream) {
   const Shape& built = design.shape;
   const Shape asked = layer_shape(stream);
-  Differences differences;
-  differences.add("hidden_size", asked.hidden, built.hidden);
-  differences.add("intermediate_size", asked.intermediate, built.intermediate);
-  differences.add("num_attention_heads", heads(asked.query_width, asked.head_dim),
-                  heads(built.query_width, built.head_dim));
-  differences.add("num_key_value_heads", heads(asked.key_value_width, asked.head_dim),
-                  heads(built.key_value_width, built.head_dim));
-  differences.add("head_dim", asked.head_dim, built.head_dim);
+  WrongWeights wrong{.bytes = stream.of(kWeights).bytes};
+  compare_size(wrong, "hidden_size", asked.hidden, built.hidden);
+  compare_size(wrong, "intermediate_size", asked.intermediate, built.intermediate);
+  compare_size(wrong, "num_attention_heads", heads(asked.query_width, asked.head_dim),
+               heads(built.query_width, built.head_dim));
+  compare_size(wrong, "num_key_value_heads", heads(asked.key_value_width, asked.head_dim),
+               heads(built.key_value_width, built.head_dim));
+  compare_size(wrong, "head_dim", asked.head_dim, built.head_dim);
   const uint64_t rows = 2ULL * built.query_width.value_or(0) + 2ULL * built.key_value_width.value_or(0) +
                         3ULL * built.intermediate.value_or(0);
-  auto mismatch = differences.finish(stream, weight_bytes(rows, built.hidden.value_or(0)));
+  wrong.built_bytes = weight_bytes(rows, built.hidden.value_or(0));
 
   const uint64_t rotary_bytes = stream.of(kVectorIn).tasks.back().bytes;
-  if (!asked.head_dim || asked.head_dim != built.head_dim || rotary_bytes == design.rotary_bytes) return mismatch;
-  const std::string family =
-      fmt::format("a {} stream on a {} design: it sends {} B of rotary and norm data, not {} B",
-                  rotary_bytes < design.rotary_bytes ? "Llama" : "Qwen3",
-                  rotary_bytes < design.rotary_bytes ? "Qwen3" : "Llama", rotary_bytes, design.rotary_bytes);
-  if (!mismatch) return Mismatch{{"model_type"}, "this is " + family, kVectorIn, rotary_bytes, design.rotary_bytes};
-  mismatch->text += ". It is also " + family;
-  return mismatch;
+  if (asked.head_dim && asked.head_dim == built.head_dim && rotary_bytes != design.rotary_bytes)
+    wrong.rotary = {.bytes = rotary_bytes, .built_bytes = design.rotary_bytes};
+  return mismatch_of(wrong);
 }
 
 std::optional<Mismatch> compare_lm_head(const Shape& built, const Traffic& stream) {
@@ -110,25 +100,16 @@ std::optional<Mismatch> compare_lm_head(const Shape& built, const Traffic& strea
   const uint64_t built_hidden = built.hidden.value_or(0);
   const uint64_t most = stream.of(kLogitsOut).bytes / 2;
   const uint64_t built_most = built.vocabulary_blocks.value_or(0) * built_hidden;
-  Differences differences;
-  differences.add("hidden_size", low_word(hidden), built.hidden);
-  if (built_most == 0) return differences.finish(stream, stream.of(kWeights).bytes);
+  WrongWeights wrong{.bytes = stream.of(kWeights).bytes};
+  compare_size(wrong, "hidden_size", low_word(hidden), built.hidden);
+  wrong.built_bytes = built_most != 0 ? weight_bytes(built_most, built_hidden) : wrong.bytes;
   // Each side covers the vocabularies that round up to its blocks; they differ if no size is in both.
-  if (hidden != 0 && (most + built_hidden <= built_most || built_most + hidden <= most)) {
-    differences.add("vocab_size",
-                    fmt::format("vocab_size {} to {} ({} blocks), where the design is built for {} to {} ({} blocks)",
-                                most - std::min(most, hidden) + 1, most, most / hidden, built_most - built_hidden + 1,
-                                built_most, built_most / built_hidden));
-  }
-  return differences.finish(stream, weight_bytes(built_most, built_hidden));
+  if (built_most != 0 && hidden != 0 && (most + built_hidden <= built_most || built_most + hidden <= most))
+    wrong.vocabulary = {.asked = vocabulary_of(most, hidden), .built = vocabulary_of(built_most, built_hidden)};
+  return mismatch_of(wrong);
 }
 
 }  // namespace
-
-std::string name_of(Phase phase) {
-  constexpr std::array kNames{"", "prefill attention", "decode layer", "lm_head"};
-  return kNames[static_cast<size_t>(phase)];
-}
 
 Phase phase_of(const Signature& design, const Traffic& stream) {
   if (design.attention) return Phase::Attention;
@@ -146,19 +127,12 @@ std::optional<Mismatch> compare(const Signature& design, const Traffic& stream) 
   if (design.layer && phase == Phase::LmHead) return compare_lm_head(design.layer->shape, stream);
   const auto ratio = ratio_of_entry_columns(entry_columns(stream));
   if (!design.attention || !ratio || ratio == design.attention->gqa_ratio) return std::nullopt;
-  std::vector<std::string> hidden_sizes;
+  WrongRatio wrong{.asked = *ratio, .built = design.attention->gqa_ratio};
   for (const auto& [hidden, chosen] : kLlamaEngineRatios) {
-    if (chosen == *ratio) hidden_sizes.push_back(std::to_string(hidden));
+    if (chosen == *ratio) wrong.hidden_sizes.push_back(hidden);
   }
-  Mismatch mismatch{
-      {},
-      fmt::format("the stream is for GQA ratio {} and the design for ratio {}", *ratio, design.attention->gqa_ratio)};
-  if (!hidden_sizes.empty()) {
-    mismatch.keys = {"hidden_size"};
-    mismatch.text += fmt::format(
-        ". FLM chose the stream from hidden_size, not from the head counts: its Llama engine takes ratio {} for {}",
-        *ratio, list_text(hidden_sizes));
-  }
+  Mismatch mismatch{.difference = wrong};
+  if (!wrong.hidden_sizes.empty()) mismatch.keys = {"hidden_size"};
   return mismatch;
 }
 
@@ -170,19 +144,13 @@ std::optional<Mismatch> explain_attention_overrun(const Traffic& stream, const s
   // Q is read a token at a time, so its outer step is the width of all the heads.
   const uint32_t query_width = 2 * query.tasks.front().first.step[1];
   const uint32_t key_value_width = query_width / *ratio;
-  Mismatch mismatch{
-      {},
-      fmt::format("FLM sizes this stream as num_key_value_heads times ratio {}, which makes Q {} wide: wider than "
-                  "the buffers that it sizes from num_attention_heads",
-                  *ratio, query_width)};
-  const auto built = layer ? heads(layer->shape.key_value_width, layer->shape.head_dim) : std::nullopt;
-  const auto asked = layer ? heads(key_value_width, layer->shape.head_dim) : std::nullopt;
-  if (built && asked && asked > built) {
-    mismatch.keys = {"num_key_value_heads"};
-    mismatch.text +=
-        fmt::format(". It is for num_key_value_heads {}, where layer.xclbin is built for {}", *asked, *built);
-  }
-  return mismatch;
+  WideQuery wide{.ratio = *ratio, .width = query_width};
+  if (!layer) return Mismatch{.difference = wide};
+  const auto built = heads(layer->shape.key_value_width, layer->shape.head_dim);
+  const auto asked = heads(key_value_width, layer->shape.head_dim);
+  if (!built || !asked || asked <= built) return Mismatch{.difference = wide};
+  wide.heads = {.key = "num_key_value_heads", .asked = *asked, .built = *built};
+  return Mismatch{.difference = wide, .keys = {"num_key_value_heads"}};
 }
 
 }  // namespace xdna::flm

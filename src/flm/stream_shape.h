@@ -1,5 +1,6 @@
 #pragma once
 
+#include <variant>
 #include <vector>
 
 #include "array/traffic.h"
@@ -10,18 +11,66 @@ namespace xdna::flm {
 
 enum class Phase : uint8_t { Unknown, Attention, Layer, LmHead };
 
-/// "prefill attention", "decode layer", "lm_head", or nothing.
-std::string name_of(Phase phase);
-
 Phase phase_of(const Signature& design, const Traffic& stream);
 
+/// A config.json key that the stream and the design are made for different values of.
+struct WrongSize {
+  std::string key;
+  uint32_t asked = 0, built = 0;
+  bool operator==(const WrongSize&) const = default;
+};
+
+/// The vocabulary sizes that round up to the same number of blocks.
+struct Vocabulary {
+  uint64_t least = 0, most = 0, blocks = 0;
+  bool operator==(const Vocabulary&) const = default;
+};
+
+/// A decode layer or lm_head stream that feeds the cores of another model.
+struct WrongWeights {
+  struct Vocabularies {
+    Vocabulary asked, built;
+    bool operator==(const Vocabularies&) const = default;
+  };
+  /// Llama and Qwen3 share a layout, and differ in the size of their rotary and norm data.
+  struct Rotary {
+    uint64_t bytes = 0, built_bytes = 0;
+    bool operator==(const Rotary&) const = default;
+  };
+  std::vector<WrongSize> sizes{};
+  std::optional<Vocabularies> vocabulary{};
+  /// The weights on each channel.
+  uint64_t bytes = 0, built_bytes = 0;
+  std::optional<Rotary> rotary{};
+
+  [[nodiscard]] bool weights_differ() const { return !sizes.empty() || vocabulary || bytes != built_bytes; }
+  bool operator==(const WrongWeights&) const = default;
+};
+
+/// An attention stream for another GQA ratio.
+struct WrongRatio {
+  uint32_t asked = 0, built = 0;
+  /// Those for which the Llama engine chooses this stream.
+  std::vector<uint32_t> hidden_sizes{};
+  bool operator==(const WrongRatio&) const = default;
+};
+
+/// An attention stream whose Q is wider than its buffers.
+struct WideQuery {
+  uint32_t ratio = 0, width = 0;
+  /// Its num_key_value_heads against the layer design's, if that is known and smaller.
+  std::optional<WrongSize> heads{};
+  bool operator==(const WideQuery&) const = default;
+};
+
 struct Mismatch {
+  std::variant<WrongWeights, WrongRatio, WideQuery> difference;
   /// The config.json keys at fault; none where the stream does not single one out.
-  std::vector<std::string> keys;
-  std::string text;
+  std::vector<std::string> keys{};
   /// Where the difference shows, if it is one of size.
   std::optional<ChannelId> channel{};
   uint64_t bytes_sent = 0, bytes_expected = 0;
+  bool operator==(const Mismatch&) const = default;
 };
 
 std::optional<Mismatch> compare(const Signature& design, const Traffic& stream);

@@ -125,7 +125,11 @@ void read_health(std::span<const Line> lines, Report& report) {
 
 Report report_of(const Seen& cause, const std::vector<Seen>& seen, const std::vector<Line>& lines) {
   const Sign& sign = cause.sign;
-  Report report{sign.verdict, sign.confidence, sign.hang, sign.meaning};
+  Report report;
+  report.verdict = sign.verdict;
+  report.confidence = sign.confidence;
+  report.hang_observed = sign.hang;
+  report.summary = sign.meaning;
   report.candidates = sign.candidates;
   report.next_step = sign.next_step;
   if (!sign.doubt.empty()) report.missing.push_back(sign.doubt);
@@ -144,7 +148,8 @@ Report report_of(const Seen& cause, const std::vector<Seen>& seen, const std::ve
 }
 
 Report no_failure(bool any_sign) {
-  Report report{any_sign ? Verdict::NoHang : Verdict::Undetermined};
+  Report report;
+  report.verdict = any_sign ? Verdict::NoHang : Verdict::Undetermined;
   report.summary = any_sign ? "the log shows no failure of the NPU"
                             : "the log has no line from amdxdna, XRT or FastFlowLM that we know";
   if (!any_sign)
@@ -172,7 +177,8 @@ Result<Report> diagnose_log(ByteView text) {
   Report report = cause != nullptr ? report_of(*cause, seen, lines) : no_failure(!seen.empty());
   const auto add = [&](const Seen& next, Severity severity, const char* lead) {
     if (report.findings.size() >= kMaxLogFindings) return;
-    Finding& finding = report.findings.emplace_back(Finding{next.sign.kind, severity, lead + next.sign.meaning});
+    ReportedFinding& finding =
+        report.findings.emplace_back(ReportedFinding{next.sign.kind, severity, lead + next.sign.meaning});
     if (next.times > 1 && severity != Severity::Cause) finding.text += fmt::format(", {} times", next.times);
     finding.line = next.line->number;
   };

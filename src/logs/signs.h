@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "diagnose/report.h"
+#include "report/report.h"
 
 namespace xdna::logs {
 

@@ -1,6 +1,6 @@
 #include "replay/attempt.h"
 
-#include "diagnose/diagnose.h"
+#include "analysis/diagnose.h"
 #include "formats/ert.h"
 #include "kernels/workloads.h"
 #include "plan/on_device.h"
@@ -45,10 +45,10 @@ std::pair<uint32_t, uint32_t> locate(const pb::Plan& plan, const Place& place, b
 
 Attempt attempt_on_model(const pb::Plan& plan) {
   Attempt attempt{diagnose(timeline_of(plan)), std::nullopt};
-  const Report& report = attempt.report;
-  if (report.verdict == Verdict::UnsignalledFence) attempt.hung_step = plan.steps_size() - 1;
-  if (report.verdict == Verdict::DmaMismatch && report.confidence == Confidence::Proven) {
-    attempt.hung_step = locate(plan, report.findings.front().place.value_or(Place{}), false).first;
+  const Diagnosis& diagnosis = attempt.diagnosis;
+  if (diagnosis.verdict == Verdict::UnsignalledFence) attempt.hung_step = plan.steps_size() - 1;
+  if (diagnosis.verdict == Verdict::DmaMismatch && diagnosis.confidence == Confidence::Proven) {
+    attempt.hung_step = locate(plan, diagnosis.findings.front().place.value_or(Place{}), false).first;
   }
   return attempt;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "diagnose/report.h"
+#include "analysis/diagnosis.h"
 #include "plan/plan.h"
 
 namespace xdna {
@@ -8,7 +8,7 @@ namespace xdna {
 /// One run of a plan, on the device or on the model.
 struct Attempt {
   /// In the plan's own numbering of submissions.
-  Report report;
+  Diagnosis diagnosis;
   /// The step that hung on the device, or that the model proves must.
   std::optional<uint32_t> hung_step;
 };

@@ -2,10 +2,10 @@
 
 #include <filesystem>
 
+#include "analysis/runs.h"
 #include "array/registers.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "diagnose/runs.h"
 #include "formats/patches.h"
 #include "formats/pdi.h"
 #include "formats/xclbin.h"
@@ -169,10 +169,11 @@ bool Selection::contains(uint64_t number) const {
                              [&](const auto& range) { return range.first <= number && number <= range.second; });
 }
 
-Result<ReplayPlan> plan_from_capture(const Timeline& timeline, const Report& report, const ReplayChoice& choice) {
+Result<ReplayPlan> plan_from_capture(const Timeline& timeline, const Conclusion& diagnosis,
+                                     const ReplayChoice& choice) {
   // Up to the hang and in its process; with a defect alone, or a choice of runs, there is no reason to stop.
-  const uint32_t last = choice.only.empty() ? report.hung_submission.value_or(0) : 0;
-  const Call* orphan = report.orphan_call ? &timeline.calls[*report.orphan_call] : nullptr;
+  const uint32_t last = choice.only.empty() ? diagnosis.hung_submission.value_or(0) : 0;
+  const Call* orphan = diagnosis.orphan_call ? &timeline.calls[*diagnosis.orphan_call] : nullptr;
   std::optional<uint32_t> pid;
   if (orphan != nullptr) pid = timeline[orphan->client].pid;
   if (last != 0) pid = timeline.client_of(timeline.jobs[last - 1]).pid;
@@ -182,11 +183,11 @@ Result<ReplayPlan> plan_from_capture(const Timeline& timeline, const Report& rep
     if (!job.seq || choice.skip.contains(number) || (!choice.only.empty() && !choice.only.contains(number))) continue;
     if ((pid && timeline.client_of(job).pid != pid) || (orphan != nullptr && job.submitted_ns > orphan->begin_ns))
       continue;
-    const bool needed = number == last || number == report.submission;
+    const bool needed = number == last || number == diagnosis.submission;
     TRY(within(fmt::format("submission {} cannot be replayed", number), planner.add_job(JobId{number - 1}, needed)));
   }
   if (orphan != nullptr) {
-    TRY(within("the wait cannot be replayed", planner.add_wait(timeline.wait_points[report.orphan_point])));
+    TRY(within("the wait cannot be replayed", planner.add_wait(timeline.wait_points[diagnosis.orphan_point])));
   }
   ReplayPlan result = planner.finish();
   if (result.plan.steps_size() > 0) return result;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "diagnose/report.h"
+#include "analysis/diagnosis.h"
 #include "plan/plan.h"
 #include "timeline/timeline.h"
 
@@ -31,7 +31,7 @@ struct ReplayPlan {
   uint64_t left_out = 0;
 };
 
-/// The runs that lead to what `report` is about, or all of them if nothing went wrong, on buffers of the plan's own.
-Result<ReplayPlan> plan_from_capture(const Timeline& timeline, const Report& report, const ReplayChoice& choice);
+/// The runs that lead to what `diagnosis` is about, or all of them if nothing went wrong, on buffers of the plan's own.
+Result<ReplayPlan> plan_from_capture(const Timeline& timeline, const Conclusion& diagnosis, const ReplayChoice& choice);
 
 }  // namespace xdna

@@ -15,7 +15,7 @@ using OpOrigins = std::vector<std::vector<size_t>>;
 struct Trouble {
   Verdict verdict{};
   std::optional<uint32_t> hung_submission{};
-  std::string kind{};
+  FindingKind kind{};
   std::pair<uint32_t, uint32_t> run{};
   std::optional<size_t> op{};
   std::optional<ChannelId> channel{}, root{};
@@ -25,20 +25,21 @@ struct Trouble {
 };
 
 Trouble trouble_of(const pb::Plan& plan, const Attempt& attempt, bool on_device, const OpOrigins* origins) {
-  Trouble trouble{attempt.report.verdict};
+  Trouble trouble{attempt.diagnosis.verdict};
   if (attempt.hung_step) trouble.hung_submission = at(plan.steps(), *attempt.hung_step).origin();
   if (trouble.verdict != Verdict::DmaMismatch) return trouble;
-  const Finding& cause = attempt.report.findings.front();
+  const Finding& cause = attempt.diagnosis.findings.front();
   const auto [step, run] = locate(plan, cause.place.value_or(Place{}), on_device);
-  trouble.kind = cause.kind;
+  const FindingSite site = site_of(cause);
+  trouble.kind = cause.kind();
   trouble.run = {at(plan.steps(), step).origin(), at(at(plan.steps(), step).runs(), run).origin()};
   size_t ordinal = run;
   for (uint32_t i = 0; i < step; ++i) ordinal += static_cast<size_t>(at(plan.steps(), i).runs_size());
-  trouble.op = cause.op && origins != nullptr ? origins->at(ordinal).at(*cause.op) : cause.op;
-  trouble.channel = cause.channel;
-  trouble.root = cause.root;
-  trouble.chain_length = cause.chain.size();
-  trouble.shortfall = cause.bytes_expected.value_or(0) - cause.bytes_sent.value_or(0);
+  trouble.op = site.op && origins != nullptr ? origins->at(ordinal).at(*site.op) : site.op;
+  trouble.channel = site.channel;
+  if (!site.chain.empty()) trouble.root = site.chain.back();
+  trouble.chain_length = site.chain.size();
+  trouble.shortfall = site.bytes_expected.value_or(0) - site.bytes_sent.value_or(0);
   return trouble;
 }
 

@@ -6,6 +6,11 @@
 
 namespace xdna {
 
+struct ReplayProgress {
+  uint32_t attempt = 0;  // from 1
+  uint64_t runs = 0, ops = 0;
+};
+
 struct ReplayOptions {
   ReplayChoice choice;
   bool offline = false, minimize = false;
@@ -14,10 +19,11 @@ struct ReplayOptions {
   std::string output;
   /// Called before anything is sent to the device; a failure stops the replay.
   std::function<Result<>()> confirm;
-  std::function<void(const std::string&)> progress;
+  /// Called before each attempt on the device.
+  std::function<void(const ReplayProgress&)> progress;
 };
 
-/// The report on the replay, with its `replay` part saying how that compares with the capture.
-Result<Report> replay(const Timeline& timeline, const ReplayOptions& options);
+/// The diagnosis of the replay, with its `replay` part saying how that compares with the capture.
+Result<Diagnosis> replay(const Timeline& timeline, const ReplayOptions& options);
 
 }  // namespace xdna

@@ -84,7 +84,7 @@ Result<WorkloadResult> sweep_workload(const std::vector<WorkloadCase>& cases, co
     all.passed &= result->kind() == pb::PlanResult::PASSED;
     pb::Plan once = plan;
     once.set_repeat(1);
-    const std::string predicted = name_of(attempt_on_model(once).report.verdict);
+    const std::string predicted = name_of(attempt_on_model(once).diagnosis.verdict);
     table.push_back({workload.label, predicted, name_of(result->kind()) + " " + progress_text(workload, *result)});
     rows.push_back({{"shape", workload.label}, {"check", predicted}});
     rows.back().update(result_json(workload, *result, options));

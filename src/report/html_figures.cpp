@@ -53,10 +53,10 @@ std::string tile_shape(DesignView& view, TileId tile, const std::vector<ChannelI
 
 }  // namespace
 
-std::string grid_figure(const Pdi& design, const Finding& finding) {
+std::string grid_figure(const Pdi& design, const FindingSite& site) {
   DesignView view(design);
-  std::vector<ChannelId> marked = finding.chain_channels;
-  if (marked.empty() && finding.channel) marked.push_back(*finding.channel);
+  std::vector<ChannelId> marked = site.chain;
+  if (marked.empty() && site.channel) marked.push_back(*site.channel);
   const auto is_marked = [&](ChannelId channel) { return std::ranges::count(marked, channel) != 0; };
   std::array<std::string, 2> routes;  // the stuck ones are drawn on top
   for (const auto& [sender, route] : view.paths) {

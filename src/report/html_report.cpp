@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "analysis/runs.h"
 #include "base/text.h"
-#include "diagnose/runs.h"
 #include "report/html_figures.h"
 #include "report/inspect.h"
 #include "report/text_report.h"
@@ -43,7 +43,11 @@ std::string prose(std::string_view text) {
   bool in_code = false;
   for (const char c : escaped(text)) {
     in_code ^= c == '`';
-    out += c == '`' && paired ? (in_code ? "<code>" : "</code>") : std::string(1, c);
+    if (c == '`' && paired) {
+      out += in_code ? "<code>" : "</code>";
+    } else {
+      out += c;
+    }
   }
   return out;
 }
@@ -72,18 +76,18 @@ std::string stream_excerpt(const Txn& stream, size_t op) {
 /// The design and the stream of the run that the report is about, as far as the capture has them.
 std::string run_sections(const Report& report, const Timeline& timeline) {
   if (!report.submission || report.findings.empty()) return {};
-  const Finding& cause = report.findings.front();
+  const ReportedFinding& cause = report.findings.front();
   const RunId run{JobId{*report.submission - 1}, cause.place ? cause.place->sub_command.value_or(0) : 0};
   if (run.index >= timeline[run.job].command_count) return {};
   std::string out;
   const Bytes image = timeline.blob(design_of(timeline, run)).value_or("");
   if (const auto design = parse_pdi(image)) {
-    out = "<h2>The array</h2>\n" + grid_figure(*design, cause) +
+    out = "<h2>The array</h2>\n" + grid_figure(*design, cause.site) +
           "\n<small>Tiles are column,row. A route ends in a dot. Red marks the channels at fault.</small>\n";
   }
   out += list_section("Who waits for whom", cause.chain, "ol");
   const Bytes bytes = timeline.blob(stream_of(timeline, run).blob).value_or("");
-  if (const auto stream = parse_txn(bytes); stream && cause.op) out += stream_excerpt(*stream, *cause.op);
+  if (const auto stream = parse_txn(bytes); stream && cause.site.op) out += stream_excerpt(*stream, *cause.site.op);
   return out;
 }
 
@@ -92,7 +96,7 @@ std::string heading(const Report& report) {
   std::string out =
       fmt::format("<title>xdna-trace: {0}</title>\n<h1 class=\"{0}\">{0}{1}</h1>\n<p id=\"summary\">{2}</p>\n", verdict,
                   report.verdict != Verdict::Undetermined ? fmt::format(" ({})", name_of(report.confidence)) : "",
-                  escaped(capitalised(report.summary)));
+                  prose(report.headline.empty() ? capitalised(report.summary) : report.headline));
   std::vector<std::string> notes;
   if (report.process) notes.push_back(fmt::format("In {}, pid {}.", report.process->name, report.process->pid));
   if (const auto& source = report.source) {
@@ -101,6 +105,7 @@ std::string heading(const Report& report) {
     if (source->derived) notes.emplace_back("From the array model alone: no device ran this.");
   }
   out += fmt::format("<small id=\"source\">{}</small>\n", escaped(fmt::format("{}", fmt::join(notes, " "))));
+  if (!report.headline.empty()) out += fmt::format("<p id=\"detail\">Detail: {}</p>\n", escaped(detail_text(report)));
   std::vector<std::string> candidates(report.candidates.size());
   std::ranges::transform(report.candidates, candidates.begin(), [](Verdict candidate) { return name_of(candidate); });
   if (!candidates.empty()) out += fmt::format("<p>It could be {}.</p>\n", list_text(candidates, "or"));
@@ -113,8 +118,8 @@ std::string heading(const Report& report) {
 
 std::string to_html(const Report& report, const Timeline& timeline) {
   std::vector<std::string> findings;
-  for (const Finding& finding : report.findings) {
-    if (report.summary.find(finding.text) == std::string::npos) findings.push_back(finding_text(finding));
+  for (const ReportedFinding& finding : report.findings) {
+    if (!finding.told()) findings.push_back(finding_text(finding));
   }
   std::string out = kHead + heading(report) + "<h2>Next step</h2>\n<p>" + prose(report.next_step) + "</p>\n" +
                     run_sections(report, timeline);

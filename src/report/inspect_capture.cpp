@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
+#include "analysis/design_checker.h"
+#include "analysis/runs.h"
 #include "base/text.h"
-#include "diagnose/design_checker.h"
-#include "diagnose/runs.h"
 #include "report/inspect.h"
 #include "report/table.h"
 #include "timeline/stalls.h"

@@ -3,10 +3,10 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "analysis/runs.h"
 #include "array/registers.h"
 #include "base/text.h"
 #include "core/isa.h"
-#include "diagnose/runs.h"
 
 namespace xdna {
 namespace {

@@ -12,16 +12,16 @@ void set_if(Json& object, const char* key, const std::optional<T>& value) {
   if (value) object[key] = *value;
 }
 
-Json finding_json(const Finding& finding) {
+Json finding_json(const ReportedFinding& finding) {
   Json out{{"kind", finding.kind}, {"severity", name_of(finding.severity)}, {"text", finding.text}};
   if (finding.place) out.update(place_json(*finding.place));
   set_if(out, "line", finding.line);
-  set_if(out, "op", finding.op);
-  if (finding.channel) out.update(channel_json(*finding.channel));
-  set_if(out, "descriptor", finding.descriptor);
-  set_if(out, "buffer", finding.argument);
-  set_if(out, "bytes_sent", finding.bytes_sent);
-  set_if(out, "bytes_expected", finding.bytes_expected);
+  set_if(out, "op", finding.site.op);
+  if (finding.site.channel) out.update(channel_json(*finding.site.channel));
+  set_if(out, "descriptor", finding.site.descriptor);
+  set_if(out, "buffer", finding.site.argument);
+  set_if(out, "bytes_sent", finding.site.bytes_sent);
+  set_if(out, "bytes_expected", finding.site.bytes_expected);
   if (!finding.chain.empty()) out["chain"] = finding.chain;
   if (!finding.dimensions.empty()) out["dimensions"] = finding.dimensions;
   return out;
@@ -32,10 +32,10 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
-Json replay_json(const Report::Replay& replay) {
+Json replay_json(const ReplayComparison& replay, const std::string& summary) {
   Json out{{"reproduced", replay.reproduced},
            {"same_job", replay.same_job},
-           {"summary", replay.summary},
+           {"summary", summary},
            {"offline", replay.offline},
            {"original_verdict", name_of(replay.original_verdict)},
            {"hung_submission", or_null(replay.hung_submission)},
@@ -47,7 +47,7 @@ Json replay_json(const Report::Replay& replay) {
   return out;
 }
 
-Json model_json(const Report::Model& model) {
+Json model_json(const ModelFit& model) {
   const auto text = [](const std::string& value) { return value.empty() ? Json() : Json(value); };
   Json rows = Json::array();
   for (const flm::Fit& fit : model.dimensions) {
@@ -62,7 +62,7 @@ Json model_json(const Report::Model& model) {
   return {{"set", model.set}, {"dimensions", rows}, {"fitting_sets", model.fitting_sets}};
 }
 
-Json baseline_json(const Report::Baseline& baseline) {
+Json baseline_json(const BaselineComparison& baseline) {
   Json out{{"compared", baseline.compared},
            {"unmatched", baseline.unmatched},
            {"run", baseline.run ? place_json(*baseline.run) : Json()},
@@ -100,13 +100,13 @@ Json place_json(const Place& place) {
   set_if(out, "seq", place.seq);
   set_if(out, "sub_command", place.sub_command);
   if (place.sub_command) out["runlist_index"] = place.runlist_offset + *place.sub_command;
-  if (!place.run.empty()) out["run"] = place.run;
+  if (place.phase != flm::Phase::Unknown) out["run"] = name_of(place.phase);
   return out;
 }
 
 Json to_json(const Report& report) {
   Json findings = Json::array();
-  for (const Finding& finding : report.findings) findings.push_back(finding_json(finding));
+  for (const ReportedFinding& finding : report.findings) findings.push_back(finding_json(finding));
   Json candidates = Json::array();
   for (const Verdict candidate : report.candidates) candidates.push_back(name_of(candidate));
   Json out{{"verdict", name_of(report.verdict)},
@@ -125,14 +125,14 @@ Json to_json(const Report& report) {
     out["process"] = {{"pid", process->pid}, {"name", process->name}};
     if (process->inner_pid != 0) out["process"]["inner_pid"] = process->inner_pid;
   }
-  for (const Report::Stack& stack : report.stacks) {
+  for (const ThreadStack& stack : report.stacks) {
     out["stacks"].push_back({{"tid", stack.tid},
-                             {"role", stack.role},
+                             {"role", name_of(stack.role)},
                              {"running", stack.running},
                              {"kernel", stack.kernel},
                              {"user", stack.user}});
   }
-  if (report.replay) out["replay"] = replay_json(*report.replay);
+  if (report.replay) out["replay"] = replay_json(*report.replay, report.replay_summary);
   if (report.model) out["model"] = model_json(*report.model);
   if (report.baseline) out["baseline"] = baseline_json(*report.baseline);
   if (const auto& source = report.source) {

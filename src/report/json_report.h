@@ -3,7 +3,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
-#include "diagnose/report.h"
+#include "report/report.h"
 
 namespace xdna {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "diagnose/report.h"
+#include "report/report.h"
 #include "timeline/timeline.h"
 
 namespace xdna {

@@ -23,18 +23,18 @@ std::string section(std::string_view title, const std::vector<std::string>& item
 std::string findings_text(const Report& report) {
   std::string chain;
   std::vector<std::string> others;
-  for (const Finding& finding : report.findings) {
-    if (finding.severity == Severity::Cause || (chain.empty() && report.summary.ends_with(finding.text))) {
+  for (const ReportedFinding& finding : report.findings) {
+    if (!finding.told()) {
+      others.push_back(finding_text(finding));
+    } else if (chain.empty()) {
       for (size_t i = 0; i < finding.chain.size(); ++i) chain += wrap(fmt::format("  {}. ", i + 1), finding.chain[i]);
     }
-    if (report.summary.find(finding.text) != std::string::npos) continue;
-    others.push_back(finding_text(finding));
   }
   return (chain.empty() ? "" : "\nWho waits for whom\n" + chain) + section("Findings", others);
 }
 
-std::string replay_text(const Report::Replay& replay) {
-  std::string out = fmt::format("{}: {}\n", replay.reproduced ? "reproduced" : "not reproduced", replay.summary);
+std::string replay_text(const ReplayComparison& replay, const std::string& summary) {
+  std::string out = fmt::format("{}: {}\n", replay.reproduced ? "reproduced" : "not reproduced", summary);
   if (const auto& small = replay.minimized) {
     out += fmt::format("Minimized from {} and {} to {} and {}.{}\n", count_text(replay.runs, "run"),
                        count_text(replay.ops, "op"), count_text(small->runs, "run"), count_text(small->ops, "op"),
@@ -45,13 +45,34 @@ std::string replay_text(const Report::Replay& replay) {
   return out + "\nThe replay's own report, in its own numbering:\n";
 }
 
-std::string model_text(const Report::Model& model) {
+std::string fixed_text(const flm::Fit& fit) {
+  if (!fit.fixed) return "?";
+  return *fit.fixed ? "in " + fit.fixed_by : "no";
+}
+
+std::string fits_text(const flm::Fit& fit) {
+  if (!fit.fits) return "?";
+  return *fit.fits ? "yes" : "NO";
+}
+
+/// The lines under the headline, on where the report comes from.
+std::string source_text(const Report& report) {
+  if (!report.source) return {};
+  std::string out;
+  if (report.source->virtual_npu) out += "Recorded on the lab's virtual NPU, not on hardware.\n";
+  if (report.source->derived) out += "From the array model alone: no device ran this.\n";
+  if (const auto& process = report.process; process && report.source->many_programs) {
+    out += fmt::format("In {}, pid {}{}.\n", process->name, process->pid,
+                       process->inner_pid != 0 ? fmt::format(" (pid {} in its container)", process->inner_pid) : "");
+  }
+  return out;
+}
+
+std::string model_text(const ModelFit& model) {
   const auto cell = [](const std::string& value) { return value.empty() ? "?" : value; };
   Table table{{"dimension", "configured", "built", "fixed at build time", "fits", "nearest that fits"}};
   for (const flm::Fit& fit : model.dimensions) {
-    table.push_back({fit.key, cell(fit.configured), cell(fit.built),
-                     fit.fixed ? (*fit.fixed ? "in " + fit.fixed_by : "no") : "?",
-                     fit.fits ? (*fit.fits ? "yes" : "NO") : "?", fit.nearest});
+    table.push_back({fit.key, cell(fit.configured), cell(fit.built), fixed_text(fit), fits_text(fit), fit.nearest});
   }
   return fmt::format("\nAgainst {}\n{}\nInstalled sets that fit\n{}", model.set, aligned(table),
                      wrap("  ", model.fitting_sets.empty() ? "none" : list_text(model.fitting_sets)));
@@ -77,8 +98,9 @@ std::string wrap(std::string_view lead, std::string_view text) {
 std::string stacks_text(const Report& report) {
   constexpr size_t kFrames = 12;
   std::string out;
-  for (const Report::Stack& stack : report.stacks) {
-    out += fmt::format("\nThread {} ({}){}\n", stack.tid, stack.role, stack.running ? " was running on a CPU" : "");
+  for (const ThreadStack& stack : report.stacks) {
+    out += fmt::format("\nThread {} ({}){}\n", stack.tid, name_of(stack.role),
+                       stack.running ? " was running on a CPU" : "");
     for (const auto& [side, frames] : {std::pair("kernel", &stack.kernel), std::pair("user", &stack.user)}) {
       for (size_t i = 0; i < std::min(frames->size(), kFrames); ++i)
         out += fmt::format("  {:<7}{}\n", i == 0 ? side : "", (*frames)[i]);
@@ -89,7 +111,7 @@ std::string stacks_text(const Report& report) {
   return out;
 }
 
-std::string baseline_text(const Report::Baseline& baseline) {
+std::string baseline_text(const BaselineComparison& baseline) {
   const std::string scope = fmt::format(
       "{} compared{}", count_text(baseline.compared, "distinct stream"),
       baseline.unmatched != 0
@@ -102,9 +124,9 @@ std::string baseline_text(const Report::Baseline& baseline) {
   const auto pair = [](auto value, auto good) {
     return value == good ? fmt::format("{}", value) : fmt::format("{} ({})", value, good);
   };
-  Table channels{{"channel", "bytes", "tokens", "waits"}};
+  Table channels{{"channel", "size", "tokens", "waits"}};
   for (const auto& row : baseline.channels) {
-    channels.push_back({name_of(row.channel), pair(row.bytes, row.baseline_bytes),
+    channels.push_back({name_of(row.channel), pair(size_text(row.bytes), size_text(row.baseline_bytes)),
                         pair(row.tokens, row.baseline_tokens), pair(row.waits, row.baseline_waits)});
   }
   if (channels.size() > 1) out += aligned(channels);
@@ -119,30 +141,34 @@ std::string baseline_text(const Report::Baseline& baseline) {
   return out + (changes.empty() ? "  The parameter writes are the same.\n" : aligned(parameters));
 }
 
-std::string finding_text(const Finding& finding) {
+std::string detail_text(const Report& report) {
+  std::string out = report.summary + ".";
+  for (const std::string& detail : report.details) out += " " + detail + ".";
+  return out;
+}
+
+std::string finding_text(const ReportedFinding& finding) {
   return fmt::format("{}{}{}: {}.", capitalised(name_of(finding.severity)),
                      finding.place ? " in " + name_of(*finding.place) : "",
                      finding.line ? fmt::format(" on line {}", *finding.line) : "", finding.text);
 }
 
 std::string coloured(std::string_view text, Verdict verdict) {
-  const int colour = verdict == Verdict::NoHang ? 32 : (verdict == Verdict::Undetermined ? 33 : 31);
+  constexpr int kRed = 31, kGreen = 32, kYellow = 33;  // ECMA-48, SGR
+  int colour = kRed;
+  if (verdict == Verdict::NoHang) colour = kGreen;
+  if (verdict == Verdict::Undetermined) colour = kYellow;
   return fmt::format("\x1b[1;{}m{}\x1b[0m", colour, text);
 }
 
 std::string to_text(const Report& report, bool colour) {
-  const std::string confidence =
-      report.verdict == Verdict::Undetermined ? "" : fmt::format(" ({})", name_of(report.confidence));
-  std::string out =
-      fmt::format("{}{}: {}\n", colour ? coloured(name_of(report.verdict), report.verdict) : name_of(report.verdict),
-                  confidence, report.summary);
-  if (report.source && report.source->virtual_npu) out += "Recorded on the lab's virtual NPU, not on hardware.\n";
-  if (report.source && report.source->derived) out += "From the array model alone: no device ran this.\n";
-  if (const auto& process = report.process; process && report.source && report.source->many_programs) {
-    out += fmt::format("In {}, pid {}{}.\n", process->name, process->pid,
-                       process->inner_pid != 0 ? fmt::format(" (pid {} in its container)", process->inner_pid) : "");
-  }
-  if (report.replay) out = replay_text(*report.replay) + out;
+  std::string out;
+  if (report.replay) out += replay_text(*report.replay, report.replay_summary);
+  out += colour ? coloured(name_of(report.verdict), report.verdict) : name_of(report.verdict);
+  if (report.verdict != Verdict::Undetermined) out += fmt::format(" ({})", name_of(report.confidence));
+  out += fmt::format(": {}\n", report.headline.empty() ? report.summary : report.headline);
+  out += source_text(report);
+  if (!report.headline.empty()) out += "\n" + wrap("Detail: ", detail_text(report));
   if (!report.dimensions.empty())
     out += fmt::format("\nAt fault in config.json: {}\n", fmt::join(report.dimensions, ", "));
   std::vector<std::string> candidates;
@@ -150,10 +176,13 @@ std::string to_text(const Report& report, bool colour) {
   for (const Verdict candidate : report.candidates) candidates.push_back(name_of(candidate));
   if (!candidates.empty()) out += fmt::format("\nIt could be {}.\n", list_text(candidates, "or"));
   if (report.model) out += model_text(*report.model);
-  return out + findings_text(report) +
-         (report.baseline ? "\nAgainst the baseline\n" + baseline_text(*report.baseline) : "") +
-         section("Evidence", report.evidence) + stacks_text(report) + section("Ruled out", report.ruled_out) +
-         section("Not known", report.missing) + "\nNext step\n" + wrap("  ", report.next_step);
+  out += findings_text(report);
+  if (report.baseline) out += "\nAgainst the baseline\n" + baseline_text(*report.baseline);
+  out += section("Evidence", report.evidence);
+  out += stacks_text(report);
+  out += section("Ruled out", report.ruled_out);
+  out += section("Not known", report.missing);
+  return out + "\nNext step\n" + wrap("  ", report.next_step);
 }
 
 }  // namespace xdna

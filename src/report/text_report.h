@@ -1,16 +1,17 @@
 #pragma once
 
-#include "diagnose/report.h"
+#include "report/report.h"
 
 namespace xdna {
 
-/// The first line is the answer; the evidence, what was ruled out and the next step follow.
+/// The first line is the answer in plain words. The detail, the evidence and the next step follow.
 std::string to_text(const Report& report, bool colour = false);
 
 // Its parts, for the other ways of showing a report.
-std::string finding_text(const Finding& finding);
+std::string detail_text(const Report& report);
+std::string finding_text(const ReportedFinding& finding);
 std::string stacks_text(const Report& report);
-std::string baseline_text(const Report::Baseline& baseline);
+std::string baseline_text(const BaselineComparison& baseline);
 
 /// A paragraph that starts with `lead`, and whose other lines are indented as far.
 std::string wrap(std::string_view lead, std::string_view text);

@@ -201,6 +201,7 @@ void TimelineBuilder::answer_query(uint64_t time_ns, const pb::QueryAnswered& an
   if (timeline_.queries.empty()) return;
   Query& query = timeline_.queries.back();
   query.end_ns = time_ns;
+  query.asked_for_array = answer.has_array_result();
   query.array_status = spread_columns(answer.array_status(), answer.array_columns());
   if (answer.has_array_context()) query.array_context = queried_context(answer.array_context());
   for (const pb::ContextState& state : answer.contexts()) {

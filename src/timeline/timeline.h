@@ -239,6 +239,8 @@ struct Query {
   };
   uint64_t begin_ns = 0, end_ns = 0;
   std::vector<Counters> counters;
+  /// As `record --probe` does.
+  bool asked_for_array = false;
   /// For all columns, those not in use being zero; empty if it was not asked for or not given.
   Bytes array_status;
   /// Whose tiles those are. The firmware's own dump does not say.

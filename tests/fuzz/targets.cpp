@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "analysis/check.h"
+#include "analysis/diagnose.h"
 #include "base/file.h"
 #include "bundle/redactor.h"
 #include "bundle/strip.h"
@@ -12,8 +14,6 @@
 #include "core/isa.h"
 #include "daemon/excerpt.h"
 #include "daemon/trim.h"
-#include "diagnose/check.h"
-#include "diagnose/diagnose.h"
 #include "flm/model_config.h"
 #include "formats/elf.h"
 #include "formats/files.h"
@@ -36,7 +36,7 @@ void use_report(const Report& report) { std::ignore = to_text(report) + json_tex
 
 void use_timeline(const Timeline& timeline) {
   static const Fd kNowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
-  const Report report = diagnose(timeline, {.baseline = &timeline});
+  const Report report = to_report(diagnose(timeline, {.baseline = &timeline}));
   use_report(report);
   std::ignore = to_html(report, timeline) + capture_text(timeline, {});
   std::ignore = export_perfetto(timeline, report, kNowhere.get());
@@ -55,7 +55,7 @@ void fuzz_stream(ByteView input) {
   const auto stream = parse_txn(bytes);
   if (!stream) return;
   std::ignore = stream_text(*stream) + strip_stream(*stream, false) + unpatched(*stream, {8, 16});
-  use_report(check_stream(*stream, std::nullopt, {{4096, 0}, true}));
+  use_report(to_report(check_stream(*stream, std::nullopt, {{4096, 0}, true})));
 }
 
 void fuzz_container(ByteView input) {
@@ -96,7 +96,7 @@ void fuzz_records(ByteView input) {
     decoder.decode(input.substr(0, size));
   std::ignore = trim(flight.history, flight.timeline, flight.timeline.recording.end_ns / 2, true);
   std::ignore = excerpt_for(flight.history, flight.timeline, 0);
-  use_report(diagnose(flight.timeline, {.live = true}));
+  use_report(to_report(diagnose(flight.timeline, {.live = true})));
 }
 
 void fuzz_text(ByteView input) {
@@ -121,7 +121,7 @@ void fuzz_decoder(ByteView input) {
 void fuzz_model(ByteView input) {
   const auto stream = parse_txn(input);
   const auto design = parse_pdi(slice(input, u32(input, 12)));
-  if (stream && design) use_report(check_stream(*stream, *design, {{65536, 65536, 65536}, true}));
+  if (stream && design) use_report(to_report(check_stream(*stream, *design, {{65536, 65536, 65536}, true})));
 }
 
 }  // namespace

@@ -149,7 +149,7 @@ TEST_CASE("the daemon lets the NPU suspend, and outlasts a reload of the driver"
   daemon.journal().await("the driver was unloaded");
   daemon.journal().await("recording every NPU client");
   CHECK(shell("scenario-client mismatch 2").status == 3);
-  CHECK_CONTAINS(daemon.journal().await("submission"), "dma-mismatch");
+  daemon.journal().await("dma-mismatch (");
   daemon.stop();
   CHECK_CONTAINS(contents(daemon.path("metrics")), "xdna_submissions_total 6\n");
 }
@@ -189,7 +189,9 @@ TEST_CASE("under systemd the installed unit starts, and catches a confined servi
   REQUIRE(started.status == 0);
   CHECK(json_of(fmt::format("{} xdna-trace snapshot --json -o /tmp/own.xtrace", kAsUser))["verdict"] == "dma-mismatch");
   REQUIRE(shell("systemctl stop xdna-trace && ! systemctl is-failed xdna-trace").status == 0);
-  CHECK_CONTAINS(shell("journalctl -p warning -u xdna-trace").output, "dma-mismatch (proven): submission 3");
+  const std::string journal = shell("journalctl -p warning -u xdna-trace").output;
+  CHECK_CONTAINS(journal, "dma-mismatch (proven): ");
+  CHECK_CONTAINS(journal, "Detail: submission 3");
   const auto report = json_of("xdna-trace diagnose --json /var/lib/xdna-trace/hang-*.xtrace");
   CHECK_CONTAINS(report["stacks"][0]["user"].dump(), "::infer");
   CHECK_CONTAINS(report["evidence"].dump(), "Kernel log");

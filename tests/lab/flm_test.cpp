@@ -86,7 +86,7 @@ TEST_CASE("32q/16kv's recording replays, and shrinks offline to the one faulty r
   const auto again = replay(run.capture());
   CHECK(again["replay"]["reproduced"] == true);
   CHECK(again["replay"]["runs"] == flm_runs("custom-32q16kv", "prefill-1").size());
-  CHECK_CONTAINS(again["findings"].dump(), "into buffer 0, which has only 2097152 B");
+  CHECK_CONTAINS(again["findings"].dump(), "into buffer 0, which has only 2 MiB");
 
   const TempDir folder;
   const auto small = replay(run.capture(), "--offline --minimize -o " + folder.path("small.xtrace"));

@@ -33,7 +33,8 @@ xdna-trace record -o c.xtrace -- xdna-trace workload attention)sh",
                                                       probe));
   INFO(result.output);
   CHECK(result.status == 0);
-  CHECK_CONTAINS(result.output, "no-hang (proven): the one submission finished");
+  CHECK_CONTAINS(result.output, "no-hang (proven): Nothing hung");
+  CHECK_CONTAINS(result.output, "the one submission finished");
   const Bytes plain = contents(folder.path("plain"));
   CHECK_CONTAINS(plain, "FLM_MODEL_PATH=/my models");
   CHECK_CONTAINS(plain, "512000000");
@@ -84,7 +85,8 @@ TEST_CASE("a verdict on a slow command is withdrawn when it finishes", "[recorde
   REQUIRE(shell("lab-fault slow-command@2:1500").status == 0);
   const Finished result = shell(fmt::format("xdna-trace record --stall 0.5 -o {} -- bash -c '{} --repeat 2; sleep 2'",
                                             folder.path("run.xtrace"), kHealthy));
-  CHECK_CONTAINS(result.output, "undetermined: submission 2");
+  CHECK_CONTAINS(result.output, "undetermined: The NPU did not finish");
+  CHECK_CONTAINS(result.output, "submission 2 did not finish");
   CHECK_CONTAINS(result.output, "verdict withdrawn");
   CHECK_CONTAINS(result.output, "no-hang (proven)");
 }

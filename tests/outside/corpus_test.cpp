@@ -2,9 +2,9 @@
 #include <filesystem>
 #include <set>
 
+#include "analysis/check.h"
+#include "analysis/design_checker.h"
 #include "bundle/strip.h"
-#include "diagnose/check.h"
-#include "diagnose/design_checker.h"
 #include "formats/files.h"
 #include "report/inspect.h"
 #include "support/flm_runs.h"
@@ -28,7 +28,7 @@ std::vector<fs::path> files_in(const std::string& folder, const std::string& ext
 Report check_files(const std::string& xclbin, const std::string& stream, const Buffers& buffers = {}) {
   const Bytes design = contents(xclbin);
   const Bytes bytes = must(extract_stream(contents(stream)));
-  return check_stream(must(parse_txn(bytes)), must(extract_pdi(design).and_then(parse_pdi)), buffers);
+  return to_report(check_stream(must(parse_txn(bytes)), must(extract_pdi(design).and_then(parse_pdi)), buffers));
 }
 
 size_t load_designs(const std::string& folder) {

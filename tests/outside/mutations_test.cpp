@@ -2,8 +2,8 @@
 #include <numeric>
 #include <random>
 
-#include "diagnose/design_checker.h"
-#include "diagnose/diagnose.h"
+#include "analysis/design_checker.h"
+#include "analysis/diagnose.h"
 #include "formats/files.h"
 #include "support/designs.h"
 #include "support/flm_runs.h"
@@ -174,7 +174,7 @@ TEST_CASE("a dropped input transfer is always caught with a baseline") {
       if (entry.first.direction != Direction::Mm2s) continue;
       const Span dropped = pick(subject, random, [&](const Span& span) { return span.channel == entry.first; });
       const Txn mutant = subject.without(dropped.first, dropped.push);
-      const Report report = diagnose(recording_of(subject, encode(mutant)), {.baseline = &good});
+      const Report report = to_report(diagnose(recording_of(subject, encode(mutant)), {.baseline = &good}));
       CAPTURE(run.stream, name_of(dropped.channel));
       CHECK(report.verdict == Verdict::DmaMismatch);
       CHECK(must(report.baseline).channels.at(0).channel == dropped.channel);

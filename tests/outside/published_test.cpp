@@ -76,8 +76,8 @@ TEST_CASE("mlir-aie PR 3346: a dimension counted in both length and repeat count
   };
   const Report report = check(loopback(), drain(4));
   CHECK(report.confidence == Confidence::Proven);
-  CHECK(report.findings.at(0).bytes_sent == 4 * kBlock);
-  CHECK(report.findings.at(0).bytes_expected == 16 * kBlock);
+  CHECK(report.findings.at(0).site.bytes_sent == 4 * kBlock);
+  CHECK(report.findings.at(0).site.bytes_expected == 16 * kBlock);
   CHECK(is_clean(check(loopback(), drain(1))));
   // Behind a core the count proves nothing, but the repeats leave the buffer.
   CHECK(has_finding(check(through_core(), drain(4), {{4 * kBlock, 4 * kBlock}, true}), "buffer-overrun"));

@@ -1,7 +1,7 @@
 #include "support/designs.h"
 
+#include "analysis/check.h"
 #include "array/sequencer.h"
-#include "diagnose/check.h"
 #include "support/harness.h"
 
 namespace xdna::test {
@@ -59,7 +59,7 @@ Judgement judge(const DesignBuilder& design, const TxnWriter& stream, const Buff
 Report check(const DesignBuilder& design, const TxnWriter& stream, const Buffers& buffers) {
   const Bytes pdi = design.pdi();
   const Bytes txn = stream.finish();
-  return check_stream(must(parse_txn(txn)), must(parse_pdi(pdi)), buffers);
+  return to_report(check_stream(must(parse_txn(txn)), must(parse_pdi(pdi)), buffers));
 }
 
 double compare_with_every_step(const Pdi& design, const Txn& stream, const Buffers& buffers, uint32_t buffering_bytes) {
@@ -89,7 +89,7 @@ double compare_with_every_step(const Pdi& design, const Txn& stream, const Buffe
 }
 
 bool has_finding(const Report& report, std::string_view kind) {
-  return std::ranges::find(report.findings, kind, &Finding::kind) != report.findings.end();
+  return std::ranges::find(report.findings, kind, &ReportedFinding::kind) != report.findings.end();
 }
 
 }  // namespace xdna::test

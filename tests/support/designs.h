@@ -1,8 +1,8 @@
 #pragma once
 
 #include "array/judge.h"
-#include "diagnose/report.h"
 #include "kernels/program.h"
+#include "report/report.h"
 
 // Small designs and streams whose behaviour can be worked out by hand.
 namespace xdna::test {

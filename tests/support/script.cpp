@@ -2,9 +2,9 @@
 
 #include <google/protobuf/text_format.h>
 
+#include "analysis/diagnose.h"
 #include "base/file.h"
 #include "capture/writer.h"
-#include "diagnose/diagnose.h"
 #include "formats/mailbox.h"
 #include "support/harness.h"
 
@@ -109,7 +109,7 @@ Timeline Script::timeline() const {
 
 Report Script::diagnose() {
   add(0, "end {}");
-  return xdna::diagnose(timeline());
+  return to_report(xdna::diagnose(timeline()));
 }
 
 Bytes Script::capture() {

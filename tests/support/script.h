@@ -1,7 +1,7 @@
 #pragma once
 
-#include "diagnose/report.h"
 #include "formats/ert.h"
+#include "report/report.h"
 #include "support/designs.h"
 #include "timeline/builder.h"
 

@@ -35,7 +35,7 @@ TEST_CASE("starvation is followed back to the channel that ran dry") {
   CHECK(stall.chain[3].channel == kIn);
   CHECK(stall.chain[3].blocked == Blocked::NoTask);
 
-  const Finding finding = check(loopback(), echo(kBlock + 4000, 2 * kBlock)).findings.at(0);
+  const FindingSite finding = check(loopback(), echo(kBlock + 4000, 2 * kBlock)).findings.at(0).site;
   CHECK(finding.channel == ChannelId{{0, 1}, Direction::S2mm, 0});
   CHECK(finding.bytes_sent == 4000);
   CHECK(finding.bytes_expected == kBlock);

@@ -1,5 +1,5 @@
-#include "diagnose/diagnose.h"
-#include "diagnose/traffic_diff.h"
+#include "analysis/diagnose.h"
+#include "analysis/traffic_diff.h"
 #include "kernels/attention.h"
 #include "report/text_report.h"
 #include "support/designs.h"
@@ -29,7 +29,7 @@ Bytes told(uint32_t length, uint32_t in, uint32_t out) {
 Report against_good(const Bytes& stream) {
   const Bytes pdi = through_core().pdi();
   const Timeline good = run_of(pdi, told(1, 2 * kBlock, kBlock));
-  return diagnose(run_of(pdi, stream), {.baseline = &good});
+  return to_report(diagnose(run_of(pdi, stream), {.baseline = &good}));
 }
 
 }  // namespace
@@ -38,10 +38,10 @@ TEST_CASE("traffic that changes without the cores being told differs from the ba
   const Report report = against_good(told(1, kBlock, kBlock));
   CHECK(report.verdict == Verdict::DmaMismatch);
   CHECK(report.confidence == Confidence::Likely);
-  const Report::Baseline baseline = must(report.baseline);
+  const BaselineComparison baseline = must(report.baseline);
   REQUIRE(baseline.channels.size() == 1);
   CHECK(baseline.channels[0].channel == kIn);
-  CHECK_CONTAINS(to_text(report), "16384 (32768)");
+  CHECK_CONTAINS(to_text(report), "16 KiB (32 KiB)");
 }
 
 TEST_CASE("a longer prompt is not a difference") {
@@ -49,7 +49,7 @@ TEST_CASE("a longer prompt is not a difference") {
   CHECK_FALSE(must(against_good(told(3, 9 * kBlock, 3 * kBlock)).baseline).run);
   const Bytes pdi = attention_pdi({});
   const Timeline good = run_of(pdi, attention_stream({.tokens = 1}));
-  const Report report = diagnose(run_of(pdi, attention_stream({.tokens = 200})), {.baseline = &good});
+  const Report report = to_report(diagnose(run_of(pdi, attention_stream({.tokens = 200})), {.baseline = &good}));
   CHECK(must(report.baseline).compared == 1);
   CHECK(report.findings.empty());
 }
@@ -77,7 +77,8 @@ TEST_CASE("in a decode layer only the cache may grow with the token") {
 
 TEST_CASE("a baseline of another design says that nothing was compared") {
   const Timeline good = run_of(loopback().pdi(), echo(kBlock, kBlock).finish());
-  const Report report = diagnose(run_of(through_core().pdi(), echo(kBlock, kBlock).finish()), {.baseline = &good});
+  const Report report =
+      to_report(diagnose(run_of(through_core().pdi(), echo(kBlock, kBlock).finish()), {.baseline = &good}));
   CHECK(must(report.baseline).unmatched == 1);
   CHECK(to_text(report).find("No difference") == std::string::npos);
 }

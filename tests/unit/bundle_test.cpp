@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
+#include "analysis/diagnose.h"
 #include "bundle/allow_list.h"
-#include "diagnose/diagnose.h"
 #include "formats/xclbin.h"
 #include "replay/from_capture.h"
 #include "support/harness.h"
@@ -92,7 +92,7 @@ TEST_CASE("the bundle of each fixture has its verdict, and goes to whoever owns 
   for (const auto& file : std::filesystem::recursive_directory_iterator(SOURCE_DIR "/tests/fixtures")) {
     if (file.path().extension() != ".xtrace") continue;
     CAPTURE(file.path());
-    const Report original = diagnose(must(load_timeline(file.path())));
+    const Report original = to_report(diagnose(must(load_timeline(file.path()))));
     const Bundle bundle = must(make_bundle(file.path(), folder.path("report.xtrace"), false));
     CHECK(bundle.report.summary == original.summary);
     CHECK(bundle.report.confidence == original.confidence);

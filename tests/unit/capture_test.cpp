@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
+#include "analysis/diagnose.h"
 #include "base/file.h"
 #include "capture/container.h"
-#include "diagnose/diagnose.h"
 #include "support/designs.h"
 #include "support/harness.h"
 #include "support/script.h"
@@ -46,7 +46,7 @@ TEST_CASE("a capture cut at any byte opens as far as it is whole") {
     events = timeline->recording.events;
   }
   CHECK(events >= all - 8);
-  const Report report = diagnose(must(open_bytes(ByteView(whole).substr(0, whole.size() - 3))));
+  const Report report = to_report(diagnose(must(open_bytes(ByteView(whole).substr(0, whole.size() - 3)))));
   CHECK(report.confidence == Confidence::Likely);
   CHECK_CONTAINS(report.missing.at(0), "cut short");
 }

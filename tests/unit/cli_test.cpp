@@ -69,7 +69,8 @@ TEST_CASE("no output replaces its input") {
 
 TEST_CASE("a report starts with its answer, and says that the NPU was virtual") {
   const std::string text = shell("xdna-trace diagnose " + fixture("dma-mismatch")).output;
-  CHECK(text.starts_with("dma-mismatch (proven): submission 1: op 72"));
+  CHECK(text.starts_with("dma-mismatch (proven): The program gave the NPU work that can never finish."));
+  CHECK_CONTAINS(text, "Detail: submission 1: op 72");
   CHECK_CONTAINS(text, "virtual NPU, not on hardware");
   const std::string json = shell("xdna-trace diagnose --json " + fixture("dma-mismatch")).output;
   CHECK(json.starts_with("{\n  \"verdict\": \"dma-mismatch\""));
@@ -88,7 +89,7 @@ TEST_CASE("check works on what workload emits, with and without the design") {
   };
   CHECK(check("--xclbin attention.xclbin").output.starts_with("dma-mismatch (proven)"));
   CHECK(check("").output.starts_with("no-hang (likely)"));
-  CHECK_CONTAINS(check("--buffers 786432,262144,4096").output, "into buffer 2, which has only 4096 B");
+  CHECK_CONTAINS(check("--json --buffers 786432,262144,4096").output, "into buffer 2, which has only 4 KiB");
   CHECK_CONTAINS(check("--xclbin attention.txn").output, "not an xclbin");
 }
 

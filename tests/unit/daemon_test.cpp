@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
+#include "analysis/diagnose.h"
 #include "base/file.h"
 #include "daemon/capture_store.h"
 #include "daemon/excerpt.h"
 #include "daemon/metrics.h"
 #include "daemon/trim.h"
-#include "diagnose/diagnose.h"
 #include "support/harness.h"
 #include "support/script.h"
 
@@ -56,7 +56,7 @@ TEST_CASE("trimming keeps a live context's design, and the job that is under way
   REQUIRE(timeline.jobs.size() == 1);
   CHECK(timeline.jobs[0].reached_mailbox);
   CHECK(timeline.submissions(timeline.contexts.at(0)) == 51);
-  const Report report = diagnose(timeline);
+  const Report report = to_report(diagnose(timeline));
   CHECK(report.verdict == Verdict::DmaMismatch);
   CHECK(report.confidence == Confidence::Likely);
   CHECK(trim(trimmed, timeline, cut_ns).bytes() == trimmed.bytes());

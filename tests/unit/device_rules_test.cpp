@@ -1,5 +1,5 @@
 // The rules for trouble that no stream causes: faults, power, slow and failed jobs, and the host's side of the mailbox.
-#include "diagnose/diagnose.h"
+#include "analysis/diagnose.h"
 #include "formats/ioctl.h"
 #include "formats/mailbox.h"
 #include "support/harness.h"
@@ -40,8 +40,8 @@ TEST_CASE("iommu-fault: the address is mapped to a buffer and its argument") {
     const Report report = script.diagnose();
     CHECK(report.verdict == Verdict::IommuFault);
     CHECK(report.confidence == Confidence::Proven);
-    CHECK(report.findings.at(0).argument == 1);
-    CHECK_CONTAINS(report.summary, "write to 0x200000040, 64 B into buffer 1 (handle 2, 16384 B), which was live");
+    CHECK(report.findings.at(0).site.argument == 1);
+    CHECK_CONTAINS(report.summary, "write to 0x200000040, 64 B into buffer 1 (handle 2, 16 KiB), which was live");
   }
   SECTION("freed") {
     script.add(101, "call { client: 1 number: 0x09 handle: 2 }");
@@ -199,8 +199,8 @@ TEST_CASE("a timeout handler that blocks behind a waiter is undetermined, with b
   const Report report = script.diagnose();
   CHECK(report.verdict == Verdict::Undetermined);
   REQUIRE(report.stacks.size() == 2);
-  CHECK(report.stacks[0].role == "submitter and waiter");
-  CHECK(report.stacks[1].role == "driver");
+  CHECK(report.stacks[0].role == ThreadStack::Role::SubmitterAndWaiter);
+  CHECK(report.stacks[1].role == ThreadStack::Role::Driver);
 }
 
 TEST_CASE("command-failed: the status is decoded, with what the application did next") {
@@ -208,7 +208,7 @@ TEST_CASE("command-failed: the status is decoded, with what the application did 
   script.submit(1, {good(), good()});
   script.add(Script::kWorker, "status { status: 0x2000003 command: 1 }");
   script.complete(1, ErtState::Error);
-  CHECK_CONTAINS(xdna::diagnose(script.timeline()).summary,
+  CHECK_CONTAINS(to_report(xdna::diagnose(script.timeline())).summary,
                  "at sub-command 1, for " + mailbox::describe_status(0x2000003));
   SECTION("carried on") {
     script.submit(1, {good()});

@@ -1,7 +1,7 @@
 // Each generation of the driver names a job's steps in its own words.
 #include <catch2/generators/catch_generators.hpp>
 
-#include "diagnose/diagnose.h"
+#include "analysis/diagnose.h"
 #include "record/decoder.h"
 #include "support/harness.h"
 #include "support/script.h"

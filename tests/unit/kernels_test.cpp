@@ -1,7 +1,7 @@
 #include <random>
 
+#include "analysis/check.h"
 #include "array/model.h"
-#include "diagnose/check.h"
 #include "kernels/workloads.h"
 #include "plan/on_model.h"
 #include "support/designs.h"
@@ -18,7 +18,7 @@ bool check_says_hang(const pb::Plan& plan) {
     const pb::Plan::Run& run = plan.steps(i).runs(0);
     Buffers buffers{{}, true};
     for (const uint32_t buffer : run.buffers()) buffers.sizes.emplace_back(at(plan.buffers(), buffer).bytes());
-    const Report report = check_stream(must(parse_txn(at(plan.streams(), run.stream()))), design, buffers);
+    const Report report = to_report(check_stream(must(parse_txn(at(plan.streams(), run.stream()))), design, buffers));
     REQUIRE(report.confidence == Confidence::Proven);
     hangs |= report.verdict == Verdict::DmaMismatch;
   }
@@ -144,7 +144,7 @@ TEST_CASE("ops that a stream's header does not count keep it from being proven s
   Bytes stream = echo(kBlock, kBlock).finish();
   const Bytes design = loopback().pdi();
   const auto check = [&] {
-    return check_stream(must(parse_txn(stream)), must(parse_pdi(design)), {{kBlock, kBlock}, true});
+    return to_report(check_stream(must(parse_txn(stream)), must(parse_pdi(design)), {{kBlock, kBlock}, true}));
   };
   CHECK(check().confidence == Confidence::Proven);
   store<uint32_t>(stream, 8, 0);

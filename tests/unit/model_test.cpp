@@ -1,5 +1,5 @@
-#include "diagnose/check_model.h"
-#include "diagnose/design_checker.h"
+#include "analysis/check_model.h"
+#include "analysis/design_checker.h"
 #include "formats/xclbin.h"
 #include "support/designs.h"
 #include "support/harness.h"
@@ -64,7 +64,7 @@ Report check_config(const std::string& changes) {
   const auto config = must(flm::parse_model_config(fmt::format(R"({{"model_type": "llama", {}{}}})", kShape, changes)));
   flm::XclbinSet damaged = set_of("damaged", 12288);
   damaged.problems = {"attn.xclbin is cut short"};
-  return check_model(config, "own", {set_of("own", 14336), set_of("smaller", 12288), damaged});
+  return to_report(check_model(config, "own", {set_of("own", 14336), set_of("smaller", 12288), damaged}));
 }
 
 }  // namespace

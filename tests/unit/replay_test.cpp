@@ -1,6 +1,6 @@
 #include "replay/replay.h"
 
-#include "diagnose/diagnose.h"
+#include "analysis/diagnose.h"
 #include "formats/patches.h"
 #include "formats/xclbin.h"
 #include "replay/confine.h"
@@ -23,7 +23,7 @@ Result<Report> offline(const Timeline& timeline, const std::string& minimized = 
   options.offline = true;
   options.minimize = !minimized.empty();
   options.output = minimized;
-  return replay(timeline, options);
+  return replay(timeline, options).map(to_report);
 }
 
 /// Runs that complete, and then one that is left hanging.
@@ -50,7 +50,7 @@ Result<pb::Plan> confined(const TxnWriter& stream, const DesignBuilder& design =
 TEST_CASE("offline, each kind of capture replays to its own verdict or says that it does not") {
   for (const char* verdict : {"no-hang", "dma-mismatch", "unsignalled-fence", "firmware-hang"}) {
     const Report report = must(offline(recorded(verdict)));
-    CAPTURE(verdict, must(report.replay).summary);
+    CAPTURE(verdict, report.replay_summary);
     CHECK(must(report.replay).reproduced == (verdict != std::string_view("firmware-hang")));
     CHECK_FALSE(report.hang_observed);
   }
@@ -58,13 +58,13 @@ TEST_CASE("offline, each kind of capture replays to its own verdict or says that
 
 TEST_CASE("our kernel's deadlock shrinks to the one transfer and its wait") {
   const TempDir folder;
-  const Report::Replay result = must(must(offline(recorded("dma-mismatch"), folder.path("small.xtrace"))).replay);
+  const ReplayComparison result = must(must(offline(recorded("dma-mismatch"), folder.path("small.xtrace"))).replay);
   CHECK(result.ops == 336);
   CHECK(must(result.minimized).ops == 5);
   const Timeline small = must(load_timeline(folder.path("small.xtrace")));
-  const Report report = diagnose(small);
+  const Report report = to_report(diagnose(small));
   CHECK(report.confidence == Confidence::Proven);
-  CHECK(report.findings.at(0).channel == shim_input(1, 1));
+  CHECK(report.findings.at(0).site.channel == shim_input(1, 1));
   CHECK(must(must(offline(small)).replay).reproduced);
 }
 
@@ -75,7 +75,7 @@ TEST_CASE("a cut that makes a different hang does not count") {
   const TempDir folder;
   const Report report = must(offline(script.timeline(), folder.path("small.xtrace")));
   CHECK(must(must(report.replay).minimized).runs == 2);
-  CHECK(report.findings.at(0).bytes_sent == 4000);
+  CHECK(report.findings.at(0).site.bytes_sent == 4000);
 }
 
 TEST_CASE("shrinking assumes no order among the cuts") {
@@ -98,7 +98,7 @@ TEST_CASE("a defect alone is cut to its run, and is not said to hang") {
   const Report report = must(offline(script.timeline(), folder.path("small.xtrace")));
   const auto small = must(must(report.replay).minimized);
   CHECK((small.runs == 1 && small.ops == 8 && !small.hangs));
-  CHECK(has_finding(diagnose(must(load_timeline(folder.path("small.xtrace")))), "buffer-overrun"));
+  CHECK(has_finding(to_report(diagnose(must(load_timeline(folder.path("small.xtrace"))))), "buffer-overrun"));
 }
 
 TEST_CASE("--only and --skip choose submissions") {

@@ -134,13 +134,13 @@ TEST_CASE("dma-mismatch: a deadlock in the stuck job names its place") {
   CHECK(report.verdict == Verdict::DmaMismatch);
   CHECK(report.confidence == Confidence::Proven);
   CHECK(report.hang_observed);
-  const Finding& cause = report.findings.at(0);
+  const ReportedFinding& cause = report.findings.at(0);
   CHECK(must(cause.place).submission == 2);
   CHECK(must(cause.place).sub_command == 1);
-  CHECK(cause.op == 7);
-  CHECK(cause.channel == kOut);
-  CHECK(cause.bytes_sent == kBlock);
-  CHECK(cause.bytes_expected == 2 * kBlock);
+  CHECK(cause.site.op == 7);
+  CHECK(cause.site.channel == kOut);
+  CHECK(cause.site.bytes_sent == kBlock);
+  CHECK(cause.site.bytes_expected == 2 * kBlock);
 }
 
 TEST_CASE("dma-mismatch: a proof needs the array's state") {

@@ -1,0 +1,96 @@
+#pragma once
+
+#include "analysis/causes.h"
+
+// The part of an answer that needs no wording. A Diagnosis adds typed findings to it, and a Report adds sentences.
+namespace xdna {
+
+struct BlamedProcess {
+  uint32_t pid = 0;
+  /// In a container; else 0.
+  uint32_t inner_pid = 0;
+  std::string name;
+};
+
+struct ThreadStack {
+  enum class Role : uint8_t { Submitter, Waiter, SubmitterAndWaiter, Driver };
+  uint32_t tid = 0;
+  Role role{};
+  bool running = false;
+  std::vector<std::string> kernel, user;
+};
+
+/// Where a capture came from, and how much it holds.
+struct CaptureSummary {
+  bool virtual_npu = false;
+  /// Made by `replay`, with nothing from a device.
+  bool derived = false;
+  bool complete = false, unprivileged = false;
+  /// It is not of one command, so a report must say which program it is about.
+  bool many_programs = false;
+  std::string kernel;
+  uint64_t submissions = 0, commands = 0, streams_checked = 0, lost_events = 0;
+};
+
+/// A model against the set of xclbins that FLM would load for it.
+struct ModelFit {
+  std::string set;
+  std::vector<flm::Fit> dimensions{};
+  std::vector<std::string> fitting_sets{};
+};
+
+/// A capture against that of a good run, with the first run that differs.
+struct BaselineComparison {
+  struct Parameter {
+    uint32_t address = 0;
+    std::optional<uint32_t> value, baseline_value;
+  };
+  /// Distinct streams that had a run of the same design and phase in the baseline, and that had none.
+  uint32_t compared = 0, unmatched = 0;
+  std::optional<Place> run, baseline_run;
+  std::vector<ChannelDifference> channels;
+  std::vector<Parameter> parameters;
+  Verdict baseline_verdict = Verdict::NoHang;
+};
+
+/// A replay against the capture that it was made from.
+struct ReplayComparison {
+  struct Minimized {
+    uint64_t runs = 0, ops = 0;
+    bool hangs = false;
+  };
+  bool offline = false, same_job = false, reproduced = false;
+  Verdict original_verdict{};
+  /// What hung in the replay and in the capture, both in the capture's numbering; 0 is a wait.
+  std::optional<uint32_t> hung_submission, original_hung_submission;
+  uint64_t runs = 0, ops = 0, left_out = 0;
+  std::optional<Minimized> minimized;
+};
+
+struct Conclusion {
+  Verdict verdict = Verdict::NoHang;
+  Confidence confidence = Confidence::Likely;
+  bool hang_observed = false;
+  Owner owner = Owner::Unknown;
+  /// The config.json keys at fault.
+  std::vector<std::string> dimensions{};
+  /// What an undetermined verdict could be.
+  std::vector<Verdict> candidates{};
+
+  /// The job that the verdict is about, and when the trouble began.
+  std::optional<uint32_t> submission{};
+  uint64_t onset_ns = 0;
+  /// What hung, which may come later: a submission, or a call that waits for nothing (by the timeline's indices).
+  std::optional<uint32_t> hung_submission{};
+  std::optional<size_t> orphan_call{};
+  size_t orphan_point = 0;
+  std::optional<BlamedProcess> process{};
+  std::vector<ThreadStack> stacks{};
+
+  std::optional<CaptureSummary> source{};        // only for a capture
+  std::optional<ModelFit> model{};               // only for `check --model`
+  std::optional<BaselineComparison> baseline{};  // only with a baseline
+  std::optional<ReplayComparison> replay{};      // only for a replay, on which the rest is the answer
+};
+
+}  // namespace xdna

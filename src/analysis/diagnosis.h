@@ -1,0 +1,145 @@
+#pragma once
+
+#include "analysis/conclusion.h"
+#include "analysis/finding.h"
+#include "array/judge.h"
+#include "flm/model_config.h"
+
+// What an analysis gives: a conclusion, its findings and the evidence, all as facts. report/ puts them into words.
+namespace xdna {
+
+/// How far the hung job got, and what the driver and the firmware then did.
+struct HungJob {
+  enum class Reach : uint8_t { Queued, NotSeenToBeSent, Firmware };
+  enum class Fate : uint8_t { Unfinished, TimedOut, Cancelled };
+  enum class Interrupts : uint8_t { NotKnown, None, Uncollected };
+  Place place;
+  Reach reach{};
+  /// When it got that far.
+  uint64_t reached_ns = 0;
+  Fate fate{};
+  uint64_t running_ns = 0;
+  Interrupts interrupts{};
+  std::optional<JobCounts> counts;
+  /// The firmware's report on its context, if that shows no fatal error.
+  std::optional<Health> health;
+  /// A request that the firmware answered after the job had stalled.
+  std::optional<Message> sign_of_life;
+};
+
+/// Why a run was not checked.
+struct SkipReason {
+  enum class Kind : uint8_t { ModelStopped, OutOfSteps, DesignUnreadable, StreamUnreadable, NotSampled };
+  Kind kind{};
+  /// The error of the parser or the model.
+  std::string error{};
+  auto operator<=>(const SkipReason&) const = default;
+};
+
+/// What a capture does not show. A time of 0 means that it did not happen.
+struct BlindSpots {
+  /// The reader's error, if it could not read to the end.
+  std::string damage;
+  bool left_open = false;
+  std::optional<uint64_t> first_loss_ns;
+  uint64_t lost_log_lines = 0;
+  bool one_user_only = false;
+  uint64_t trimmed_ns = 0, driver_removed_ns = 0;
+  /// A process that was using the NPU before the recording began.
+  std::optional<uint32_t> earlier_pid;
+  /// How many runs were not checked, by reason.
+  std::map<SkipReason, uint64_t> skipped;
+};
+
+// What a verdict rests on, where that is not simply its first finding.
+namespace grounds {
+
+/// No rule holds.
+struct NoTrouble {
+  uint64_t finished = 0, in_flight = 0;
+  size_t contexts = 0;
+  bool opened_npu = false;
+  uint64_t longest_ns = 0;
+};
+
+/// A job has no end in the capture, where events were lost.
+struct LostEnd {
+  uint32_t submission = 0;
+};
+
+/// A recorded run has a defect, which is the first finding.
+struct FaultyRun {
+  /// How the defect stands to the hang.
+  enum class Link : uint8_t { Deadlock, InHungJob, BeforeHungJob, NothingHung, NeverRan };
+  /// The device's own status of the channels in the wait-for chain, against the model's.
+  struct StatusCheck {
+    size_t channels = 0, agreeing = 0;
+  };
+  Link link{};
+  /// The second finding is a model shape that explains the first.
+  bool shape_explains = false;
+  /// The array's state before the run is known.
+  bool state_known = false;
+  bool completed = false;
+  std::optional<StatusCheck> status{};
+};
+
+/// `check` on a stream.
+struct StreamCheck {
+  Outcome outcome{};
+  std::string not_analysed;
+  flm::Phase phase{};
+  bool shape_explains = false;
+  size_t ops = 0;
+  /// After the last op that the header counts.
+  size_t uncounted_bytes = 0;
+  bool has_design = false, has_cores = false, has_buffers = false;
+};
+
+/// `check --model`.
+struct ModelCheck {
+  enum class Set : uint8_t { Compared, NotInstalled, Unreadable, UnknownLayout };
+  Set set{};
+  size_t installed_sets = 0;
+  /// The family of the set's layer design, if it is known.
+  std::string family{};
+  std::vector<std::string> read_errors{};
+  std::vector<flm::Assumption> assumptions{};
+};
+
+}  // namespace grounds
+
+using Grounds = std::variant<std::monostate, grounds::NoTrouble, grounds::LostEnd, grounds::FaultyRun,
+                             grounds::StreamCheck, grounds::ModelCheck>;
+
+struct Diagnosis : Conclusion {
+  /// The cause, if there is one, comes first.
+  std::vector<Finding> findings;
+  Grounds grounds;
+  /// Only where the verdict explains the hung job.
+  std::optional<HungJob> hung_job;
+
+  // Only for a capture.
+  uint64_t start_ns = 0;
+  bool any_job_hung = false;
+  /// The driver's first lines since the trouble began.
+  std::vector<LogLine> log;
+  BlindSpots blind_spots;
+};
+
+/// A diagnosis whose cause is this finding, with the verdict and the owner that the catalogue gives its kind.
+Diagnosis blame(Finding cause, Confidence confidence, uint64_t onset_ns);
+
+/// Makes the verdict undetermined, for evidence that fits any of these.
+void leave_open(Diagnosis& diagnosis, std::vector<Verdict> candidates);
+
+/// If any finding is a model's shape, makes the model the owner and lists the dimensions at fault.
+void blame_model_shape(Diagnosis& diagnosis);
+
+/// Whether the second of a run's findings is a model shape, which then explains the first.
+bool shape_explains(const std::vector<Finding>& findings);
+
+/// Whether something hung, or failed in a way that the catalogue counts as an incident.
+bool is_incident(const Diagnosis& diagnosis);
+
+}  // namespace xdna

@@ -1,0 +1,74 @@
+// A recorded stream that does not fit its design, its buffers or its baseline.
+#include "analysis/rules.h"
+#include "formats/array_status.h"
+
+namespace xdna {
+namespace {
+
+bool proves_hang(const Case& facts, const ReviewedRun& run) {
+  return (run.id.job == facts.hung || facts.timeline.recording.derived) && run.checked.outcome == Outcome::Deadlock;
+}
+
+/// Whether the run is in the hung job, or ran before it in the same context.
+bool can_explain(const Case& facts, const ReviewedRun& run) {
+  if (!facts.hung) return true;
+  if (facts.never_sent()) return false;
+  const Job& hung = facts.timeline[*facts.hung];
+  const Job& job = facts.timeline[run.id.job];
+  return job.context == hung.context && job.seq <= hung.seq;
+}
+
+std::optional<grounds::FaultyRun::StatusCheck> check_array_status(const Case& facts, const Stall& stall,
+                                                                  const Job& job) {
+  for (const Query& query : facts.timeline.queries) {
+    if (query.array_status.empty() || query.array_context.value_or(job.context) != job.context ||
+        query.begin_ns < job.submitted_ns || (job.ended_ns != 0 && query.end_ns > job.ended_ns))
+      continue;
+    const auto agreeing = std::ranges::count_if(stall.chain, [&](const Waiter& waiter) {
+      const uint32_t status = channel_status(query.array_status, waiter.channel).value_or(0);
+      if (waiter.blocked == Blocked::NoTask || waiter.blocked == Blocked::NoToken) return !bit(status, kRunning);
+      return bit(status, kRunning) && bit(status, kStalledOnLock) == (waiter.blocked == Blocked::OnLock);
+    });
+    return grounds::FaultyRun::StatusCheck{.channels = stall.chain.size(), .agreeing = static_cast<size_t>(agreeing)};
+  }
+  return std::nullopt;
+}
+
+grounds::FaultyRun::Link link_to_hang(const Case& facts, const ReviewedRun& run) {
+  using Link = grounds::FaultyRun::Link;
+  if (proves_hang(facts, run)) return Link::Deadlock;
+  if (facts.timeline.recording.derived) return Link::NeverRan;
+  if (!facts.hung) return Link::NothingHung;
+  return run.id.job == facts.hung ? Link::InHungJob : Link::BeforeHungJob;
+}
+
+}  // namespace
+
+std::optional<Diagnosis> find_dma_mismatch(const Case& facts) {
+  const auto& runs = facts.streams.runs;
+  const auto cause = std::ranges::find_if(
+      runs, [&](const ReviewedRun& run) { return run.checked.has_defect() && can_explain(facts, run); });
+  if (cause == runs.end()) return std::nullopt;
+  // A deadlock in the hung job stands on its own, whatever lesser defect came before it.
+  const auto deadlock = std::ranges::find_if(runs, [&](const ReviewedRun& run) { return proves_hang(facts, run); });
+  const ReviewedRun& run = deadlock != runs.end() ? *deadlock : *cause;
+  const Job& job = facts.timeline[run.id.job];
+
+  grounds::FaultyRun faulty{.link = link_to_hang(facts, run),
+                            .shape_explains = shape_explains(run.checked.findings),
+                            .state_known = run.certain,
+                            .completed = job.state == ErtState::Completed};
+  if (proves_hang(facts, run) && run.checked.stall) faulty.status = check_array_status(facts, *run.checked.stall, job);
+
+  const bool proven = proves_hang(facts, run) && run.certain;
+  const std::vector<Finding> findings = placed_findings(facts, run);
+  Diagnosis diagnosis =
+      blame(findings.front(), proven ? Confidence::Proven : Confidence::Likely, facts.timeline.started_ns(job));
+  diagnosis.findings.insert(diagnosis.findings.end(), findings.begin() + 1, findings.end());
+  diagnosis.submission = number_of(run.id.job);
+  diagnosis.grounds = faulty;
+  explain_hung_job(facts, diagnosis);
+  return diagnosis;
+}
+
+}  // namespace xdna

@@ -1,0 +1,69 @@
+// A submission that the driver refused or the firmware failed, though nothing hung.
+#include "analysis/rules.h"
+#include "timeline/stalls.h"
+
+namespace xdna {
+namespace {
+
+/// How the job failed, or nothing if it did not.
+std::optional<causes::FailedCommand::Failure> failure_of(const Timeline& timeline, const Job& job) {
+  using Failure = causes::FailedCommand::Failure;
+  if (!has_failed(job) || is_hung(timeline, job)) return std::nullopt;
+  if (job.result != 0) return Failure::Refused;
+  if (job.status != 0) return Failure::FirmwareStatus;
+  if (job.answered) return Failure::FirmwareState;
+  if (timeline.recording.unprivileged) {
+    // An abort can be the fallout of a reset, a suspend or the context's end.
+    if (job.state == ErtState::Abort) return std::nullopt;
+    return Failure::EndState;
+  }
+  const bool lost = timeline.lost_between(job.submitted_ns, timeline.recording.end_ns);
+  if (job.end_implied && !job.reached_mailbox && !lost) return Failure::NeverSent;
+  return std::nullopt;
+}
+
+/// Adds what the application did next.
+void add_sequel(const Timeline& timeline, causes::FailedCommand& cause) {
+  const Job& failed = cause.job;
+  const ClientId client = timeline[failed.context].client;
+  const uint64_t failed_ns = std::max(failed.submitted_ns, failed.ended_ns);
+  for (const Job& job : timeline.jobs) {
+    if (job.submitted_ns > failed_ns && timeline[job.context].client == client) ++cause.later_submissions;
+  }
+  const auto busy = std::ranges::find_if(timeline.stacks, [&](const Stack& stack) {
+    return stack.tid == failed.tid && stack.running && stack.time_ns > failed.submitted_ns;
+  });
+  if (cause.later_submissions == 0 && busy != timeline.stacks.end()) cause.busy_ns = busy->time_ns;
+}
+
+/// A submission wakes the device, so from inside the process most refusals may be the device's failure.
+bool may_be_the_device(const Timeline& timeline, const Job& job) {
+  const bool bad_command = job.result == -EFAULT || job.result == -ENOENT || job.result == -E2BIG;
+  return timeline.recording.unprivileged && job.result != 0 && !bad_command;
+}
+
+}  // namespace
+
+std::optional<Diagnosis> find_failed_command(const Case& facts) {
+  const Timeline& timeline = facts.timeline;
+  for (size_t i = 0; i < timeline.jobs.size(); ++i) {
+    const Job& job = timeline.jobs[i];
+    const auto failure = failure_of(timeline, job);
+    if (!failure) continue;
+    const auto id = static_cast<JobId>(i);
+    Place place = place_of(timeline, id);
+    if (job.status != 0 && job.is_chain) place.sub_command = job.failed_command;
+    place.runlist_offset = job.runlist_offset;
+    causes::FailedCommand cause{.failure = *failure, .job = job, .place = place};
+    add_sequel(timeline, cause);
+
+    Diagnosis diagnosis = blame(Finding(cause, place), Confidence::Proven, job.submitted_ns);
+    diagnosis.submission = number_of(id);
+    if (may_be_the_device(timeline, job))
+      leave_open(diagnosis, {Verdict::CommandFailed, Verdict::PowerTransition, Verdict::FirmwareHang});
+    return diagnosis;
+  }
+  return std::nullopt;
+}
+
+}  // namespace xdna

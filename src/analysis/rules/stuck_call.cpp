@@ -1,0 +1,48 @@
+// An ioctl that does not return, with no stuck job to explain it.
+#include "analysis/rules.h"
+#include "timeline/stalls.h"
+
+namespace xdna {
+namespace {
+
+const Call* first_stuck_call(const Timeline& timeline) {
+  std::vector<size_t> calls = stalled_calls(timeline);
+  // Killing the process ends its wait, and does not make it healthy.
+  for (size_t i = 0; i < timeline.calls.size(); ++i) {
+    const Call& call = timeline.calls[i];
+    if (call.found && call.result == -EINTR && duration_ns(timeline, call) >= timeline.recording.stall_ns)
+      calls.push_back(i);
+  }
+  return calls.empty() ? nullptr : &timeline.calls[std::ranges::min(calls)];
+}
+
+}  // namespace
+
+std::optional<Diagnosis> find_stuck_call(const Case& facts) {
+  const Timeline& timeline = facts.timeline;
+  const Call* call = first_stuck_call(timeline);
+  if (call == nullptr) return std::nullopt;
+
+  const Wait* wait = timeline.wait_of(*call);
+  causes::StuckCall stuck{.call = *call, .blocked_ns = duration_ns(timeline, *call), .is_wait = wait != nullptr};
+  if (wait != nullptr && wait->point_count != 0) stuck.point = timeline.wait_points[wait->first_point];
+  if (!timeline.queries.empty()) {
+    const Query& latest = timeline.queries.back();
+    for (const Query::Counters& counters : latest.counters) {
+      if (timeline[counters.context].client == call->client) stuck.counts.push_back(facts.counts_of(latest, counters));
+    }
+  }
+
+  Diagnosis diagnosis = blame(Finding(stuck), Confidence::Likely, call->begin_ns);
+  // Its return may be among the events that were lost.
+  diagnosis.hang_observed = !timeline.lost_between(call->begin_ns, timeline.recording.end_ns);
+  diagnosis.process = facts.process_of(call->client);
+  if (stuck.is_wait) {
+    diagnosis.candidates = {Verdict::UnsignalledFence, Verdict::NoHang};
+  } else {
+    diagnosis.candidates = {Verdict::FirmwareHang, Verdict::NoHang, Verdict::PowerTransition};
+  }
+  return diagnosis;
+}
+
+}  // namespace xdna

@@ -1,0 +1,54 @@
+// A job that hung for no reason that the capture shows. The rule gathers what is still possible.
+#include "analysis/rules.h"
+#include "timeline/stalls.h"
+
+namespace xdna {
+namespace {
+
+void count_streams(const Case& facts, JobId job, causes::StuckJob& stuck) {
+  uint32_t safe = 0;
+  for (const ReviewedRun& run : facts.streams.runs) {
+    if (run.id.job != job) continue;
+    if (run.checked.outcome != Outcome::NotAnalysed) ++stuck.streams_checked;
+    if (run.checked.outcome == Outcome::Safe && run.certain) ++safe;
+  }
+  stuck.streams = facts.timeline[job].command_count;
+  stuck.streams_safe = safe != 0 && safe == stuck.streams;
+}
+
+std::vector<Verdict> candidates_for(const Timeline& timeline, const Job& job, const causes::StuckJob& stuck) {
+  const bool device_unseen = timeline.recording.unprivileged || timeline.recording.scope == Scope::User;
+  std::vector<Verdict> candidates;
+  if (!stuck.streams_safe) candidates.push_back(Verdict::DmaMismatch);
+  // A lost interrupt and a slow command look the same as a stuck one.
+  candidates.push_back(Verdict::UnsignalledFence);
+  candidates.push_back(Verdict::SlowCommand);
+  if (device_unseen || !timeline.faults.empty()) candidates.push_back(Verdict::IommuFault);
+  if (device_unseen || !job.reached_mailbox) candidates.push_back(Verdict::PowerTransition);
+  if (!stuck.firmware_alive) candidates.push_back(Verdict::FirmwareHang);
+  return candidates;
+}
+
+}  // namespace
+
+std::optional<Diagnosis> find_stuck_job(const Case& facts) {
+  if (!facts.hung) return std::nullopt;
+  const Timeline& timeline = facts.timeline;
+  const JobId id = *facts.hung;
+  const Job& job = timeline[id];
+  causes::StuckJob stuck{.submission = number_of(id),
+                         .running_ns = running_ns(timeline, job),
+                         .timed_out = job.timed_out,
+                         .ended = job.ended_ns != 0,
+                         .firmware_alive = facts.firmware_alive(),
+                         .probed = std::ranges::any_of(timeline.queries, &Query::asked_for_array)};
+  count_streams(facts, id, stuck);
+  for (const Message* request : unanswered_requests(timeline)) stuck.unanswered_queries.push_back(*request);
+
+  Diagnosis diagnosis = blame(Finding(stuck, place_of(timeline, id)), Confidence::Likely, timeline.started_ns(job));
+  diagnosis.candidates = candidates_for(timeline, job, stuck);
+  explain_hung_job(facts, diagnosis);
+  return diagnosis;
+}
+
+}  // namespace xdna

@@ -1,0 +1,96 @@
+#include "report/report.h"
+
+#include "report/wording/words.h"
+
+namespace xdna {
+namespace {
+
+ReportedFinding report_finding(const Finding& finding, const Diagnosis& diagnosis) {
+  wording::Words words = wording::words_for(finding, diagnosis);
+  ReportedFinding reported{.kind = std::string(row_of(finding.kind()).name),
+                           .severity = finding.severity,
+                           .text = std::move(words.text),
+                           .place = finding.place,
+                           .site = site_of(finding),
+                           .chain = std::move(words.chain),
+                           .dimensions = dimensions_of(finding)};
+  for (const std::string& detail : words.details) reported.text += ". " + detail;
+  return reported;
+}
+
+wording::Words words_for_verdict(const Diagnosis& diagnosis) {
+  const auto words_for_grounds = [&]<typename Type>(const Type& grounds) {
+    if constexpr (std::is_same_v<Type, std::monostate>) {
+      return wording::words_for(diagnosis.findings.front(), diagnosis);
+    } else {
+      return wording::words_for(grounds, diagnosis);
+    }
+  };
+  return std::visit(words_for_grounds, diagnosis.grounds);
+}
+
+void append(std::vector<std::string>& to, const std::vector<std::string>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+}  // namespace
+
+Report to_report(const Diagnosis& diagnosis) {
+  const wording::Words words = words_for_verdict(diagnosis);
+  Report report;
+  static_cast<Conclusion&>(report) = static_cast<const Conclusion&>(diagnosis);
+  report.headline = words.happened + " " + words.advice;
+  report.summary = words.summary.empty() ? words.text : words.summary;
+  report.details = words.details;
+  report.next_step = words.next_step;
+  for (const Finding& finding : diagnosis.findings) {
+    report.findings.push_back(report_finding(finding, diagnosis));
+    report.findings.back().in_summary = std::ranges::count(words.told, &finding) != 0;
+  }
+
+  wording::add_hung_job(diagnosis, report);
+  append(report.evidence, words.evidence);
+  append(report.ruled_out, words.ruled_out);
+  append(report.missing, words.missing);
+  wording::add_log(diagnosis, report);
+  wording::add_blind_spots(diagnosis, report);
+  if (diagnosis.replay) report.replay_summary = wording::replay_summary(*diagnosis.replay, diagnosis.verdict);
+  return report;
+}
+
+std::string name_of(const Place& place) {
+  std::string name = fmt::format("submission {}", place.submission);
+  if (place.sub_command) name += fmt::format(", sub-command {}", *place.sub_command);
+  if (place.sub_command && place.runlist_offset != 0)
+    name += fmt::format(", run {} of its runlist", place.runlist_offset + *place.sub_command);
+  if (place.phase != flm::Phase::Unknown) name += fmt::format(" ({})", name_of(place.phase));
+  return name;
+}
+
+std::string name_of(flm::Phase phase) {
+  switch (phase) {
+    case flm::Phase::Attention: return "prefill attention";
+    case flm::Phase::Layer: return "decode layer";
+    case flm::Phase::LmHead: return "lm_head";
+    case flm::Phase::Unknown: break;
+  }
+  return "";
+}
+
+std::string name_of(ThreadStack::Role role) {
+  switch (role) {
+    case ThreadStack::Role::Submitter: return "submitter";
+    case ThreadStack::Role::Waiter: return "waiter";
+    case ThreadStack::Role::SubmitterAndWaiter: return "submitter and waiter";
+    case ThreadStack::Role::Driver: break;
+  }
+  return "driver";
+}
+
+std::string size_text(uint64_t bytes) {
+  if (bytes == 0 || bytes % kKiB != 0) return fmt::format("{} B", bytes);
+  if (bytes % kMiB != 0) return fmt::format("{} KiB", bytes / kKiB);
+  return fmt::format("{} MiB", bytes / kMiB);
+}
+
+}  // namespace xdna

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "analysis/diagnosis.h"
+
+// Every sentence that a user reads is made in this folder. `to_report` puts a diagnosis into words, once, and the text,
+// the JSON, the page and the Perfetto trace all show that Report. Nothing reads a sentence back to decide anything.
+namespace xdna {
+
+struct ReportedFinding {
+  /// The name of a row in the catalogue, or of a sign in a log or a check of `doctor`.
+  std::string kind;
+  Severity severity = Severity::Note;
+  std::string text;
+  std::optional<Place> place{};
+  FindingSite site{};
+  /// Who waits for whom, if that is more than one channel.
+  std::vector<std::string> chain{};
+  std::vector<std::string> dimensions{};
+  /// In a log, from 1.
+  std::optional<size_t> line{};
+  /// The summary tells of it, though it is not the cause.
+  bool in_summary = false;
+
+  /// Whether the top of the report has said it already.
+  [[nodiscard]] bool told() const { return severity == Severity::Cause || in_summary; }
+};
+
+struct Report : Conclusion {
+  /// At most two short sentences, with no NPU terms: what happened, whose fault it is, and what to do.
+  /// Where it is empty the summary stands in for it.
+  std::string headline;
+  /// What happened, for an engineer, as one clause.
+  std::string summary;
+  /// Sentences that go on from the summary.
+  std::vector<std::string> details;
+  std::vector<ReportedFinding> findings;
+  std::vector<std::string> evidence, ruled_out, missing;
+  std::string next_step;
+  /// Only for a replay: how it compares with the capture.
+  std::string replay_summary;
+};
+
+Report to_report(const Diagnosis& diagnosis);
+
+/// "submission 5 (prefill attention)".
+std::string name_of(const Place& place);
+/// "prefill attention", "decode layer", "lm_head", or nothing.
+std::string name_of(flm::Phase phase);
+std::string name_of(ThreadStack::Role role);
+
+/// "2 MiB", "48 KiB" or "4000 B": the largest unit in which it is exact, since sizes that differ must look different.
+std::string size_text(uint64_t bytes);
+
+}  // namespace xdna

@@ -1,0 +1,99 @@
+// Stalls and defects, as the array model gives them.
+#include "array/registers.h"
+#include "report/wording/words.h"
+
+namespace xdna::wording {
+namespace {
+
+std::string with_descriptor(const Waiter& waiter) {
+  return fmt::format("{}, descriptor {},", name_of(waiter.channel), waiter.descriptor);
+}
+
+std::string no_route_text(uint64_t bytes, ChannelId channel) {
+  return fmt::format("sends {} into column {}, where the design has no route for it", size_text(bytes),
+                     channel.tile.column);
+}
+
+std::string link_text(const Waiter& waiter) {
+  std::string who = with_descriptor(waiter);
+  const std::string done = size_text(waiter.descriptor_done);
+  const std::string whole = size_text(waiter.descriptor_bytes);
+  const bool sends = waiter.channel.direction == Direction::Mm2s;
+  switch (waiter.blocked) {
+    case Blocked::NoToken: return name_of(waiter.channel) + " has no task left that issues a token";
+    case Blocked::NoTask:
+      return fmt::format("{} has no task left, having {} {} in this run", name_of(waiter.channel),
+                         sends ? "sent" : "taken", size_text(waiter.moved_bytes));
+    case Blocked::OnLock: return fmt::format("{} waits for lock {}", who, waiter.lock % kMemoryTileOwnLocks);
+    case Blocked::OnData: return fmt::format("{} has {} of its {} and waits for the rest", who, done, whole);
+    case Blocked::OnRoom:
+      return fmt::format("{} has had {} of its {} taken and waits to send the rest", who, done, whole);
+    case Blocked::NoRoute: return who + " " + no_route_text(waiter.descriptor_bytes, waiter.channel);
+    case Blocked::NoSource:
+      return fmt::format("{} expects {}, and the design has no route that leads to it", who, whole);
+    case Blocked::BadDescriptor: return who + " is not valid for that channel";
+    case Blocked::HostFault: return who + " uses an address that is not mapped";
+  }
+  return who;
+}
+
+/// Why the wait does not end, told at the link where the byte counts disagree.
+std::string shortfall_text(const Stall& stall) {
+  const Waiter& link = short_link(stall);
+  const std::string who = with_descriptor(link);
+  if (&link != &stall.chain.front()) {
+    return fmt::format("{} gets only {} of the {} that it expects", who, size_text(link.descriptor_done),
+                       size_text(link.descriptor_bytes));
+  }
+  const std::string queued = size_text(std::max(link.queued_bytes, link.descriptor_bytes));
+  const std::string moved = size_text(link.moved_bytes);
+  if (link.blocked == Blocked::OnData) return fmt::format("{} expects {} and gets only {}", who, queued, moved);
+  if (link.blocked == Blocked::OnRoom)
+    return fmt::format("{} sends {} and the design takes only {}", who, queued, moved);
+  return link_text(link);
+}
+
+std::string defect_text(const Defect& defect) {
+  switch (defect.kind) {
+    case DefectKind::Unrouted: return no_route_text(defect.bytes_sent, defect.channel);
+    case DefectKind::Overrun:
+      return fmt::format("reaches {} into buffer {}, which has only {}", size_text(defect.bytes_sent), defect.argument,
+                         size_text(defect.bytes_expected));
+    case DefectKind::MissingArgument: return fmt::format("uses buffer {}, which was not passed", defect.argument);
+    case DefectKind::Unpatched: return "is never given a buffer's address";
+    case DefectKind::BadDescriptor: return "is not valid for that channel";
+    case DefectKind::QueueOverflow: return "is pushed onto a full task queue, which drops it";
+    case DefectKind::QueueHazard: return "is pushed while the four-deep task queue may still be full";
+    case DefectKind::ReuseHazard: return "is rewritten while a queued task may still need it";
+  }
+  return "";
+}
+
+}  // namespace
+
+Words words_for(const causes::ArrayStall& cause, const Diagnosis& /*diagnosis*/) {
+  const Stall& stall = cause.stall;
+  const Waiter& awaited = stall.chain.front();
+  std::string wait = stall.is_poll ? "in a poll" : "for a task-complete token";
+  if (&short_link(stall) != &awaited) wait += " of " + name_of(awaited.channel);
+
+  Words words;
+  words.text = fmt::format("op {} {} for ever {}: {}", stall.op, stall.doubt.empty() ? "waits" : "may wait", wait,
+                           shortfall_text(stall));
+  if (!stall.doubt.empty()) words.details.push_back("This is not proved, because " + stall.doubt);
+  if (stall.chain.size() > 1) {
+    for (const Waiter& waiter : stall.chain) words.chain.push_back(link_text(waiter));
+  }
+  return words;
+}
+
+Words words_for(const causes::StreamDefect& cause, const Diagnosis& /*diagnosis*/) {
+  const Defect& defect = cause.defect;
+  Words words;
+  words.text = fmt::format("from op {}, {}, descriptor {}, {}", defect.op, name_of(defect.channel), defect.descriptor,
+                           defect_text(defect));
+  if (cause.more_channels != 0) words.text += fmt::format(" (and {})", count_text(cause.more_channels, "more channel"));
+  return words;
+}
+
+}  // namespace xdna::wording

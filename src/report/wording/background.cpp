@@ -1,0 +1,141 @@
+// What a report on a capture says whatever its verdict: the hung job, the kernel's log, and what is not known.
+#include "formats/mailbox.h"
+#include "hardware/driver_log.h"
+#include "report/wording/words.h"
+
+namespace xdna::wording {
+namespace {
+
+constexpr size_t kMaxSkipReasons = 3;
+
+const char* reach_text(HungJob::Reach reach) {
+  switch (reach) {
+    case HungJob::Reach::Queued: return "was queued";
+    case HungJob::Reach::NotSeenToBeSent: return "was queued, and not seen to reach the firmware,";
+    case HungJob::Reach::Firmware: break;
+  }
+  return "went to the firmware";
+}
+
+std::string fate_text(const HungJob& job) {
+  const std::string lasted = duration_text(job.running_ns);
+  switch (job.fate) {
+    case HungJob::Fate::TimedOut: return "the driver timed it out, and ended it after " + lasted;
+    case HungJob::Fate::Cancelled: return "it was cancelled with its context after " + lasted;
+    case HungJob::Fate::Unfinished: break;
+  }
+  return fmt::format("it was still unfinished {} later", lasted);
+}
+
+std::string health_sentence(const Health& health) {
+  std::string position = "no op index";
+  if (health.op_index != mailbox::kNoOpIndex) position = fmt::format("op {}", health.op_index);
+  if (health.sub_command) position += fmt::format(", in sub-command {}", *health.sub_command);
+  return fmt::format("The firmware's health report shows no fatal error, and gives {}.", position);
+}
+
+std::string skip_text(const SkipReason& reason) {
+  switch (reason.kind) {
+    case SkipReason::Kind::OutOfSteps: return "the analysis ran out of its step budget";
+    case SkipReason::Kind::DesignUnreadable: return "the design cannot be read: " + reason.error;
+    case SkipReason::Kind::StreamUnreadable: return "the stream cannot be read: " + reason.error;
+    case SkipReason::Kind::NotSampled: return "the stream was not sampled";
+    case SkipReason::Kind::ModelStopped: break;
+  }
+  return reason.error;
+}
+
+void add_losses(const Diagnosis& diagnosis, const CaptureSummary& source, std::vector<std::string>& missing) {
+  const BlindSpots& spots = diagnosis.blind_spots;
+  if (!spots.damage.empty()) {
+    missing.push_back(capitalised(spots.damage) + ". Everything before that was used.");
+  } else if (spots.left_open) {
+    missing.emplace_back("The recorder did not close the capture, so its last moments may be absent.");
+  }
+  if (spots.first_loss_ns) {
+    missing.push_back(fmt::format("The recorder lost {}, the first {}.", count_text(source.lost_events, "event"),
+                                  when(diagnosis, *spots.first_loss_ns)));
+  }
+  if (spots.lost_log_lines != 0)
+    missing.push_back(fmt::format("The kernel log lost {}.", count_text(spots.lost_log_lines, "line")));
+}
+
+void add_out_of_sight(const Diagnosis& diagnosis, const CaptureSummary& source, std::vector<std::string>& missing) {
+  const BlindSpots& spots = diagnosis.blind_spots;
+  if (source.unprivileged) {
+    missing.emplace_back(
+        "Recorded without root: the mailbox, interrupts, IOMMU faults, power changes, kernel stacks and other "
+        "processes "
+        "were not seen, nor any program that is static, set-uid or in a container of its own.");
+  }
+  if (spots.one_user_only)
+    missing.emplace_back("Other users' jobs and the kernel log were left out; root's snapshot has them.");
+  if (spots.trimmed_ns != 0) {
+    missing.push_back(fmt::format("Jobs that had ended before the flight recorder's window, which opens {}.",
+                                  when(diagnosis, spots.trimmed_ns)));
+  }
+  if (spots.earlier_pid) {
+    missing.push_back(fmt::format(
+        "Pid {} was using the NPU before the recording began. The designs, buffers and streams of the contexts that it "
+        "had then cannot be recovered.",
+        *spots.earlier_pid));
+  }
+  if (spots.driver_removed_ns != 0) {
+    missing.push_back(fmt::format(
+        "The driver let go of the NPU {}. Every context ended then, and the driver's events after it may be absent.",
+        when(diagnosis, spots.driver_removed_ns)));
+  }
+}
+
+}  // namespace
+
+void add_hung_job(const Diagnosis& diagnosis, Report& report) {
+  if (!diagnosis.hung_job) return;
+  const HungJob& job = *diagnosis.hung_job;
+  report.evidence.push_back(fmt::format("{} {} {}; {}.", job_title(job.place), reach_text(job.reach),
+                                        when(diagnosis, job.reached_ns), fate_text(job)));
+  if (job.interrupts == HungJob::Interrupts::None)
+    report.evidence.emplace_back("Its context got no interrupt meanwhile.");
+  if (job.interrupts == HungJob::Interrupts::Uncollected)
+    report.evidence.emplace_back("Its context got an interrupt meanwhile, but no response to it was collected.");
+  if (job.counts) report.evidence.push_back(counts_sentence(diagnosis, *job.counts));
+  if (job.health) report.evidence.push_back(health_sentence(*job.health));
+
+  const bool firmware_hang = diagnosis.verdict == Verdict::FirmwareHang;
+  if (job.sign_of_life && !firmware_hang) {
+    report.ruled_out.push_back(fmt::format("firmware-hang: the firmware answered {} {}, after the job had stalled.",
+                                           mailbox::describe(job.sign_of_life->opcode),
+                                           when(diagnosis, job.sign_of_life->answered_ns)));
+  }
+  if (firmware_hang || diagnosis.verdict == Verdict::DmaMismatch) {
+    report.ruled_out.emplace_back(
+        "unsignalled-fence: a submitted job stands behind the fence, and that job did not finish.");
+  }
+}
+
+void add_log(const Diagnosis& diagnosis, Report& report) {
+  for (const LogLine& line : diagnosis.log) {
+    std::string sentence = fmt::format("Kernel log {}: {}", when(diagnosis, line.time_ns), line.text);
+    const auto parsed = hardware::parse_driver_line(line.text);
+    if (parsed && parsed->message == hardware::DriverMessage::RequestRefused && parsed->status)
+      sentence += ", which is " + mailbox::describe_status(*parsed->status);
+    report.evidence.push_back(std::move(sentence));
+  }
+}
+
+void add_blind_spots(const Diagnosis& diagnosis, Report& report) {
+  if (!diagnosis.source) return;
+  add_losses(diagnosis, *diagnosis.source, report.missing);
+  add_out_of_sight(diagnosis, *diagnosis.source, report.missing);
+  size_t reasons = 0;
+  for (const auto& [reason, count] : diagnosis.blind_spots.skipped) {
+    if (++reasons > kMaxSkipReasons) break;
+    report.missing.push_back(fmt::format("{} not analysed: {}.", count_text(count, "run"), skip_text(reason)));
+  }
+  if (diagnosis.baseline && diagnosis.baseline->baseline_verdict != Verdict::NoHang) {
+    report.missing.push_back(fmt::format("The baseline may not be a good run: its own verdict is {}.",
+                                         name_of(diagnosis.baseline->baseline_verdict)));
+  }
+}
+
+}  // namespace xdna::wording

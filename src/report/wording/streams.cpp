@@ -1,0 +1,195 @@
+// Verdicts on streams: one that a capture recorded, and one that `check` was given.
+#include "report/wording/words.h"
+
+namespace xdna::wording {
+namespace {
+
+/// The first finding, with the model shape that explains it if there is one.
+Words first_findings(const Diagnosis& diagnosis, bool shape_explains) {
+  Words words = words_for(diagnosis.findings.front(), diagnosis);
+  words.told.push_back(&diagnosis.findings.front());
+  if (!shape_explains) return words;
+  const Finding& shape = diagnosis.findings.at(1);
+  const Words why = words_for(shape, diagnosis);
+  words.text += "; " + why.text;
+  words.details.insert(words.details.end(), why.details.begin(), why.details.end());
+  words.told.push_back(&shape);
+  return words;
+}
+
+std::string status_sentence(const grounds::FaultyRun::StatusCheck& status) {
+  return fmt::format("The array status {} this: {} of the {} in the chain {} in the state that the model predicts.",
+                     status.agreeing == status.channels ? "confirms" : "does not confirm", status.agreeing,
+                     count_text(status.channels, "channel"), status.agreeing == 1 ? "is" : "are");
+}
+
+void add_link_to_hang(const grounds::FaultyRun& run, const Diagnosis& diagnosis, Words& words) {
+  using Link = grounds::FaultyRun::Link;
+  switch (run.link) {
+    case Link::Deadlock:
+      words.evidence.emplace_back(
+          "The array model, running the recorded stream on the recorded design, cannot get past that op whatever the "
+          "cores do.");
+      if (run.status) words.evidence.push_back(status_sentence(*run.status));
+      if (!run.state_known) {
+        words.missing.emplace_back(
+            "The model started from a freshly loaded design, since not every earlier run of this context is in the "
+            "capture exactly. Record from the start with --streams=all for a proof.");
+      }
+      break;
+    case Link::InHungJob:
+      words.evidence.emplace_back(
+          "The defect is in the job that hung. That it is what stopped the device is not proved.");
+      break;
+    case Link::BeforeHungJob:
+      words.evidence.push_back(
+          fmt::format("Submission {} ended, but its defect can leave the design part-way through its work, and the job "
+                      "that hung came later in the same context.",
+                      diagnosis.submission.value_or(0)));
+      words.text += fmt::format("; submission {} then hung", diagnosis.hung_submission.value_or(0));
+      break;
+    case Link::NothingHung:
+      words.evidence.push_back(
+          fmt::format("No job hung{}. The defect is in the recorded stream all the same, and can give wrong results or "
+                      "hang a later run.",
+                      run.completed ? ", and the device completed this one" : ""));
+      break;
+    case Link::NeverRan: words.evidence.emplace_back("The defect is in the stream. It is not known to hang."); break;
+  }
+}
+
+std::string what_the_program_did(const Diagnosis& diagnosis) {
+  if (diagnosis.confidence == Confidence::Proven) return "The program gave the NPU work that can never finish.";
+  if (diagnosis.hang_observed) return "The NPU hung, probably because the program gave it faulty instructions.";
+  return "The program gave the NPU faulty instructions, which can spoil its results or hang it.";
+}
+
+// The reader of `check` has the stream's own files, and so is taken to be their author.
+
+Words checked_and_faulty(const grounds::StreamCheck& check, const Diagnosis& diagnosis) {
+  Words words = first_findings(diagnosis, check.shape_explains);
+  if (check.phase != flm::Phase::Unknown) words.text = name_of(check.phase) + ": " + words.text;
+  if (diagnosis.confidence == Confidence::Proven) {
+    words.happened = "These instructions can never finish on this design.";
+    words.evidence = {"The array model cannot get past that op, with ample buffering and whatever the cores do."};
+  } else {
+    words.happened = "These instructions have a mistake that can spoil their results or hang the NPU.";
+    words.evidence = {"The defect is in the files; that it makes the device hang is not proved."};
+  }
+  words.advice = "Fix the step named below, and check again.";
+  words.next_step =
+      "Change the stream, the design or the buffers so that they agree at that op. `xdna-trace inspect` lists a "
+      "stream's ops, and a design's routes and rings.";
+  if (diagnosis.owner == Owner::Model) advise_on_shape(diagnosis, words);
+  return words;
+}
+
+Words checked_and_open(const grounds::StreamCheck& check, const Diagnosis& diagnosis) {
+  Words words;
+  words.text = "not analysed: " + check.not_analysed;
+  for (const Finding& finding : diagnosis.findings) {
+    if (finding.kind() != FindingKind::PossibleDeadlock) continue;
+    words = words_for(finding, diagnosis);
+    words.told.push_back(&finding);
+    for (const std::string& detail : std::exchange(words.details, {})) words.text += ". " + detail;
+  }
+  words.happened = "The files alone do not show whether these instructions will finish.";
+  words.advice = "Run them under `xdna-trace record` to find out.";
+  words.next_step = "Run it under `xdna-trace record` to see what the device does.";
+  return words;
+}
+
+Words checked_and_clean(const grounds::StreamCheck& check, const Diagnosis& diagnosis) {
+  Words words;
+  if (diagnosis.confidence == Confidence::Proven) {
+    words.text = "the stream runs to its end on the array model under every timing";
+    words.happened = "These instructions always finish on this design.";
+    words.advice = "There is nothing to fix.";
+    words.next_step = "Nothing to do.";
+  } else {
+    words.text = "no defect found";
+    words.happened = "No mistake was found in these instructions.";
+    words.advice = "If they hang all the same, run them under `xdna-trace record`.";
+    words.next_step = "If it hangs all the same, run it under `xdna-trace record`.";
+  }
+  if (!diagnosis.findings.empty()) {
+    words.text += ", but " + count_text(diagnosis.findings.size(), "hazard");
+    words.happened = "These instructions have no certain mistake, but may go wrong with unlucky timing.";
+    words.advice = "Look at the hazards below.";
+  }
+  words.ruled_out.emplace_back("A wait with no token behind it.");
+  if (check.has_design)
+    words.ruled_out.emplace_back("A push into an unrouted port, and starvation on a path made only of DMAs.");
+  if (check.has_buffers) words.ruled_out.emplace_back("A descriptor outside its buffer.");
+  if (check.phase != flm::Phase::Unknown)
+    words.ruled_out.push_back(
+        fmt::format("A {} stream for another model shape than its design.", name_of(check.phase)));
+  return words;
+}
+
+void add_unchecked(const grounds::StreamCheck& check, Words& words) {
+  if (!check.has_design) {
+    words.missing.emplace_back("Routes, rings and the model shape were not checked: pass --xclbin.");
+  } else if (check.has_cores) {
+    words.missing.emplace_back(
+        "The design has core programs, which are taken to consume and produce whatever the stream needs.");
+  }
+  if (!check.has_buffers) words.missing.emplace_back("Buffer bounds were not checked: pass --buffers.");
+  if (check.uncounted_bytes != 0) {
+    words.missing.push_back(fmt::format("{} bytes follow the last op that the header counts, and were not checked.",
+                                        check.uncounted_bytes));
+  }
+}
+
+}  // namespace
+
+Words words_for(const causes::BaselineDifference& cause, const Diagnosis& /*diagnosis*/) {
+  const std::string baseline = fmt::format("the baseline's submission {}", cause.baseline_submission);
+  Words words;
+  if (!cause.channel) {
+    words.text = "its parameter writes differ from those of " + baseline;
+    return words;
+  }
+  const ChannelDifference& first = *cause.channel;
+  if (first.bytes != first.baseline_bytes) {
+    words.text = fmt::format("{} moves {}, where {} moves {}", name_of(first.channel), size_text(first.bytes), baseline,
+                             size_text(first.baseline_bytes));
+  } else {
+    words.text =
+        fmt::format("{} issues or awaits another number of tokens than in {}", name_of(first.channel), baseline);
+  }
+  if (cause.cores_not_told) words.text += ", and no parameter tells the cores";
+  return words;
+}
+
+Words words_for(const grounds::FaultyRun& run, const Diagnosis& diagnosis) {
+  Words words = first_findings(diagnosis, run.shape_explains);
+  words.text = name_of(diagnosis.findings.front().place.value_or(Place{})) + ": " + words.text;
+  add_link_to_hang(run, diagnosis, words);
+  words.happened = what_the_program_did(diagnosis);
+  words.advice = "Send this report to whoever wrote the program.";
+  if (diagnosis.confidence == Confidence::Proven)
+    words.advice = "That is its bug, not the driver's: send this report to whoever wrote it.";
+  words.next_step = fmt::format(
+      "The stream does not fit its xclbin or its buffers. If they are yours, make them agree at that op: `xdna-trace "
+      "inspect --submission {}` lists a stream's ops. If not, send their authors the result of `xdna-trace bundle`.",
+      diagnosis.submission.value_or(0));
+  if (diagnosis.owner == Owner::Model) advise_on_shape(diagnosis, words);
+  return words;
+}
+
+Words words_for(const grounds::StreamCheck& check, const Diagnosis& diagnosis) {
+  Words words;
+  if (diagnosis.verdict == Verdict::DmaMismatch) {
+    words = checked_and_faulty(check, diagnosis);
+  } else if (diagnosis.verdict == Verdict::Undetermined) {
+    words = checked_and_open(check, diagnosis);
+  } else {
+    words = checked_and_clean(check, diagnosis);
+  }
+  words.evidence.insert(words.evidence.begin(), fmt::format("The stream has {}.", count_text(check.ops, "op")));
+  add_unchecked(check, words);
+  return words;
+}
+
+}  // namespace xdna::wording

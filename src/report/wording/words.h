@@ -1,0 +1,97 @@
+#pragma once
+
+#include "base/text.h"
+#include "report/report.h"
+
+// The words for each cause and each kind of grounds: one overload of `words_for` each. A cause that has none does not
+// compile.
+namespace xdna::wording {
+
+struct Words {
+  /// What was found, for an engineer: one clause in lower case, with no full stop.
+  std::string text;
+  /// Sentences that go on from it, also with no full stop.
+  std::vector<std::string> details;
+  std::vector<std::string> chain;
+
+  // The rest is shown only when the verdict rests on it.
+
+  /// The headline's two sentences. They are short, and use no NPU terms: not tile, DMA, descriptor, fence or token.
+  /// Between them they say whose fault it is.
+  std::string happened, advice;
+  /// In place of `text`, where the summary says more.
+  std::string summary;
+  /// The findings, besides the cause, that the summary tells of.
+  std::vector<const Finding*> told;
+  /// Whole sentences.
+  std::vector<std::string> evidence, ruled_out, missing;
+  std::string next_step;
+};
+
+Words words_for(const Finding& finding, const Diagnosis& diagnosis);
+
+// array.cpp: what the array model finds.
+Words words_for(const causes::ArrayStall& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::StreamDefect& cause, const Diagnosis& diagnosis);
+
+// streams.cpp: verdicts on streams, recorded or checked.
+Words words_for(const causes::BaselineDifference& cause, const Diagnosis& diagnosis);
+Words words_for(const grounds::FaultyRun& run, const Diagnosis& diagnosis);
+Words words_for(const grounds::StreamCheck& check, const Diagnosis& diagnosis);
+
+// shapes.cpp: FastFlowLM's models.
+Words words_for(const causes::StreamShape& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::ModelShape& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::EngineChoice& cause, const Diagnosis& diagnosis);
+Words words_for(const grounds::ModelCheck& check, const Diagnosis& diagnosis);
+/// The headline and the next step for a stream that was made for another model than its design.
+void advise_on_shape(const Diagnosis& diagnosis, Words& words);
+
+// device.cpp: the firmware, the driver and the machine.
+Words words_for(const causes::FatalError& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::UnansweredRequest& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::HeldJob& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::UncollectedResponse& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::JobFault& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::StrayFault& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::PowerTrouble& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::ArrayError& cause, const Diagnosis& diagnosis);
+
+// jobs.cpp
+Words words_for(const causes::SlowJob& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::LateJobs& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::FailedCommand& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::StuckJob& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::InheritedJob& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::Fallout& cause, const Diagnosis& diagnosis);
+Words words_for(const grounds::LostEnd& lost, const Diagnosis& diagnosis);
+
+// calls.cpp: the program's own calls.
+Words words_for(const causes::OrphanWait& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::StuckCall& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::RefusedClient& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::FailedCall& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::ClientCrash& cause, const Diagnosis& diagnosis);
+
+// no_trouble.cpp
+Words words_for(const grounds::NoTrouble& calm, const Diagnosis& diagnosis);
+
+// background.cpp: what any report may say.
+void add_hung_job(const Diagnosis& diagnosis, Report& report);
+void add_log(const Diagnosis& diagnosis, Report& report);
+void add_blind_spots(const Diagnosis& diagnosis, Report& report);
+
+// replay.cpp
+std::string replay_summary(const ReplayComparison& replay, Verdict verdict);
+
+// words.cpp: phrases that several of those use.
+
+/// Seconds into the capture: "at 1.204 s".
+std::string when(const Diagnosis& diagnosis, uint64_t time_ns);
+/// "Submission 3 (pid 41, context 1, seq 2)".
+std::string job_title(const Place& place);
+std::string counts_sentence(const Diagnosis& diagnosis, const JobCounts& counts);
+
+constexpr const char* kRebootAndReport = "Reboot, and send this report to github.com/amd/xdna-driver.";
+
+}  // namespace xdna::wording
