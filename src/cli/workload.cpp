@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/workload_output.h"
 #include "flm/model_config.h"
 #include "kernels/shape_keys.h"
 
@@ -35,7 +36,7 @@ class Workload : public Subcommand {
     arguments.seconds("--timeout", timeout_seconds_, "How long to wait for a run");
     arguments.flag("--offline", run_.offline, "Run on the array model, with no device or XRT");
     arguments.text("--emit", emit_, "DIR", "Write the xclbin and the streams here, and run nothing");
-    arguments.flag("--json", run_.json, "Print the result as JSON");
+    arguments.flag("--json", json_, "Print the result as JSON");
   }
 
   Result<int> run() override {
@@ -48,15 +49,35 @@ class Workload : public Subcommand {
     if (!cases) return usage_error(cases.error().message);
     run_.flow = flow_ == "elf" ? Flow::Elf : Flow::InstructionBuffer;
     run_.timeout_ms = static_cast<uint32_t>(timeout_seconds_ * 1000);
-    if (!emit_.empty())
-      return emit_workload(cases->front(), emit_, run_.json).and_then(print).map([] { return int{kOk}; });
-    const WorkloadResult result =
-        TRY(sweep_.empty() ? run_workload(cases->front(), run_) : sweep_workload(*cases, run_));
-    TRY(print(result.text));
-    return result.passed ? kOk : kFound;
+    if (!emit_.empty()) return emit(cases->front());
+    return sweep_.empty() ? run_one(cases->front()) : run_sweep(*cases);
   }
 
  private:
+  static bool passed(const WorkloadRun& run) { return run.result.kind() == pb::PlanResult::PASSED; }
+
+  [[nodiscard]] Result<int> emit(const WorkloadCase& workload) const {
+    const EmittedFiles files = TRY(emit_workload(workload, emit_));
+    TRY(print(json_ ? emitted_json(files) : emitted_text(files, emit_)));
+    return kOk;
+  }
+
+  [[nodiscard]] Result<int> run_one(const WorkloadCase& workload) const {
+    const WorkloadRun done = TRY(run_workload(workload, run_));
+    TRY(print(json_ ? workload_json(done, run_.offline) : workload_text(done, run_.offline)));
+    return passed(done) ? kOk : kFound;
+  }
+
+  [[nodiscard]] Result<int> run_sweep(const std::vector<WorkloadCase>& cases) const {
+    const Sweep sweep = sweep_workload(cases, run_);
+    if (sweep.stopped) {
+      const std::string so_far = sweep.runs.empty() ? "" : ". So far:\n" + sweep_text(sweep.runs, run_.offline);
+      return fail("at {}: {}{}", cases.at(sweep.runs.size()).label, sweep.stopped->message, so_far);
+    }
+    TRY(print(json_ ? sweep_json(sweep.runs, run_.offline) : sweep_text(sweep.runs, run_.offline)));
+    return std::ranges::all_of(sweep.runs, passed) ? kOk : kFound;
+  }
+
   Result<> set(ModelShape& shape, std::string_view name, std::string_view value, bool built) const {
     std::vector<std::string> names;
     for (const ShapeKey& key : kShapeKeys) {
@@ -113,6 +134,7 @@ class Workload : public Subcommand {
   std::array<std::string, kShapeKeys.size()> given_;
   WorkloadOptions run_;
   double timeout_seconds_ = 10;
+  bool json_ = false;
 };
 
 }  // namespace

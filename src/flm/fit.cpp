@@ -27,9 +27,12 @@ Fit heads_fit(const ModelConfig& config, const char* key, std::optional<uint32_t
   if (!width || !head_dim || *width % *head_dim == 0) {
     return range_fit(config, key, width && head_dim ? std::optional(*width / *head_dim) : std::nullopt);
   }
-  return {
-      key,  std::to_string(config.size(key).value_or(0)), fmt::format("{} / head_dim", *width), "layer.xclbin", true,
-      false};
+  return {.key = key,
+          .configured = std::to_string(config.size(key).value_or(0)),
+          .built = fmt::format("{} / head_dim", *width),
+          .fixed_by = "layer.xclbin",
+          .fixed = true,
+          .fits = false};
 }
 
 /// The family that a model_type belongs to, in the names of LayerSignature::family.

@@ -1,8 +1,9 @@
 #pragma once
 
+#include "analysis/verdict.h"
 #include "kernels/workloads.h"
 
-// Runs our own kernels, and words the outcome.
+// Runs our own kernels, on the NPU or on the array model.
 namespace xdna {
 
 struct WorkloadCase {
@@ -21,20 +22,38 @@ struct WorkloadCase {
 struct WorkloadOptions {
   Flow flow = Flow::InstructionBuffer;
   uint32_t repeat = 1, timeout_ms = 10'000;
-  bool offline = false, json = false;
+  bool offline = false;
 };
 
-struct WorkloadResult {
-  bool passed = true;
-  std::string text;
+/// One workload, and what came of it.
+struct WorkloadRun {
+  WorkloadCase workload;
+  pb::PlanResult result;
+  /// Only in a sweep: what `check` says of it.
+  Verdict predicted = Verdict::Undetermined;
 };
 
-Result<WorkloadResult> run_workload(const WorkloadCase& workload, const WorkloadOptions& options);
+struct Sweep {
+  std::vector<WorkloadRun> runs;
+  /// Why the case after those could not be run.
+  std::optional<Error> stopped;
+};
 
-/// A table of each case, what `check` says of it, and what happened.
-Result<WorkloadResult> sweep_workload(const std::vector<WorkloadCase>& cases, const WorkloadOptions& options);
+struct EmittedFiles {
+  struct Stream {
+    std::string file;
+    std::vector<uint64_t> buffer_bytes;
+  };
+  std::string xclbin;
+  std::vector<Stream> streams;
+};
 
-/// Writes the xclbin and the streams, and says what it wrote.
-Result<std::string> emit_workload(const WorkloadCase& workload, const std::string& folder, bool json);
+Result<WorkloadRun> run_workload(const WorkloadCase& workload, const WorkloadOptions& options);
+
+/// Runs the cases in turn. After one has gone wrong on the device, a known-good job must pass before the next.
+Sweep sweep_workload(const std::vector<WorkloadCase>& cases, const WorkloadOptions& options);
+
+/// Writes the xclbin and the streams into a folder.
+Result<EmittedFiles> emit_workload(const WorkloadCase& workload, const std::string& folder);
 
 }  // namespace xdna

@@ -79,7 +79,7 @@ std::string jobs_figure(const Timeline& timeline, const Report& report) {
   constexpr double kLeft = 250, kBarsWidth = 480;
   const size_t focus = report.hung_submission.value_or(report.submission.value_or(0));
   const size_t last = focus != 0 ? std::min(focus + 2, timeline.jobs.size()) : timeline.jobs.size();
-  const size_t first = elapsed(kJobRows, last);
+  const size_t first = last - std::min(last, kJobRows);
   const auto end_of = [&](const Job& job) {
     return job.seq ? timeline.started_ns(job) + running_ns(timeline, job) : job.submitted_ns;
   };

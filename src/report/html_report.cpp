@@ -31,8 +31,13 @@ svg { width: 100% } text { font: 11px system-ui, sans-serif; fill: currentColor 
 
 std::string escaped(std::string_view text) {
   std::string out;
-  for (const char c : text)
-    out += c == '<' || c == '>' || c == '&' || c == '"' ? fmt::format("&#{};", int{c}) : std::string(1, c);
+  for (const char c : text) {
+    if (c == '<' || c == '>' || c == '&' || c == '"') {
+      out += fmt::format("&#{};", int{c});
+    } else {
+      out += c;
+    }
+  }
   return out;
 }
 
@@ -65,7 +70,7 @@ std::string text_section(const char* title, std::string_view text) {
 std::string stream_excerpt(const Txn& stream, size_t op) {
   constexpr size_t kBefore = 12, kAfter = 5;
   std::string out;
-  for (size_t i = elapsed(kBefore, op); i < std::min(op + kAfter + 1, stream.ops.size()); ++i) {
+  for (size_t i = op - std::min(op, kBefore); i < std::min(op + kAfter + 1, stream.ops.size()); ++i) {
     const std::string line = escaped(fmt::format("{:>7}  {}", i, op_text(stream.ops[i])));
     out += (i == op ? "<mark>" + line + "</mark>" : line) + "\n";
   }

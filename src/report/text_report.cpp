@@ -13,6 +13,20 @@ namespace {
 
 constexpr size_t kWidth = 100;
 
+/// The pieces between which a line may break. A size stays with its unit.
+std::vector<std::string> unbroken_words(std::string_view text) {
+  std::vector<std::string> words;
+  for (const std::string_view word : split(text, " ")) {
+    const std::string_view bare = word.substr(0, word.find_first_of(",.;:)"));
+    if (!words.empty() && (bare == "B" || bare == "KiB" || bare == "MiB")) {
+      words.back() += fmt::format(" {}", word);
+    } else {
+      words.emplace_back(word);
+    }
+  }
+  return words;
+}
+
 std::string section(std::string_view title, const std::vector<std::string>& items) {
   if (items.empty()) return {};
   std::string out = fmt::format("\n{}\n", title);
@@ -83,7 +97,7 @@ std::string model_text(const ModelFit& model) {
 std::string wrap(std::string_view lead, std::string_view text) {
   std::string out(lead);
   size_t column = lead.size();
-  for (const std::string_view word : split(text, " ")) {
+  for (const std::string& word : unbroken_words(text)) {
     if (column > lead.size()) {
       const bool fits = column + 1 + word.size() <= kWidth;
       out += fits ? " " : "\n" + std::string(lead.size(), ' ');
@@ -161,7 +175,7 @@ std::string coloured(std::string_view text, Verdict verdict) {
   return fmt::format("\x1b[1;{}m{}\x1b[0m", colour, text);
 }
 
-std::string to_text(const Report& report, bool colour) {
+std::string to_short_text(const Report& report, bool colour) {
   std::string out;
   if (report.replay) out += replay_text(*report.replay, report.replay_summary);
   out += colour ? coloured(name_of(report.verdict), report.verdict) : name_of(report.verdict);
@@ -175,6 +189,11 @@ std::string to_text(const Report& report, bool colour) {
   candidates.reserve(report.candidates.size());
   for (const Verdict candidate : report.candidates) candidates.push_back(name_of(candidate));
   if (!candidates.empty()) out += fmt::format("\nIt could be {}.\n", list_text(candidates, "or"));
+  return out;
+}
+
+std::string to_text(const Report& report, bool colour) {
+  std::string out = to_short_text(report, colour);
   if (report.model) out += model_text(*report.model);
   out += findings_text(report);
   if (report.baseline) out += "\nAgainst the baseline\n" + baseline_text(*report.baseline);

@@ -7,6 +7,9 @@ namespace xdna {
 /// The first line is the answer in plain words. The detail, the evidence and the next step follow.
 std::string to_text(const Report& report, bool colour = false);
 
+/// Only the answer and its detail, for a verdict that may yet change.
+std::string to_short_text(const Report& report, bool colour = false);
+
 // Its parts, for the other ways of showing a report.
 std::string detail_text(const Report& report);
 std::string finding_text(const ReportedFinding& finding);
