@@ -54,8 +54,8 @@ std::optional<JobCounts> counts_during(const Case& facts, const Job& job) {
 
 }  // namespace
 
-Case open_case(const Timeline& timeline, std::optional<size_t> recent_jobs) {
-  Case facts{timeline, review_streams(timeline, recent_jobs), std::nullopt};
+Case open_case(const Timeline& timeline, const ReviewOptions& options) {
+  Case facts{timeline, review_streams(timeline, options), std::nullopt};
   for (size_t i = 0; i < timeline.jobs.size(); ++i) {
     const Job& job = timeline.jobs[i];
     if (is_hung(timeline, job) &&

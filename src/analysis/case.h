@@ -26,7 +26,7 @@ struct Case {
   [[nodiscard]] JobCounts counts_of(const Query& query, const Query::Counters& counters) const;
 };
 
-Case open_case(const Timeline& timeline, std::optional<size_t> recent_jobs);
+Case open_case(const Timeline& timeline, const ReviewOptions& options);
 
 /// Says that the diagnosis explains the hung job, if there is one, and adds what the capture shows of that job.
 void explain_hung_job(const Case& facts, Diagnosis& diagnosis);

@@ -41,7 +41,7 @@ namespace causes {
 
 // In streams and designs.
 
-/// A deadlock, or a possible one if the stall has a doubt.
+/// A deadlock, or a possible one if the stall has a doubt that does not leave it likely.
 struct ArrayStall {
   Stall stall;
 };
@@ -51,6 +51,26 @@ struct StreamDefect {
   Defect defect;
   /// How many other channels have the same defect.
   size_t more_channels = 0;
+};
+
+struct UnfinishedRun {
+  static constexpr FindingKind kKind = FindingKind::UnfinishedWork;
+  UnfinishedWork work;
+  size_t last_op = 0;
+};
+
+struct UnwrittenParameters {
+  static constexpr FindingKind kKind = FindingKind::UnwrittenParameter;
+  std::vector<UnwrittenParameter> words;
+  /// With them written the run ends, and leaves nothing unfinished.
+  bool is_at_fault = false;
+  /// The op at which the stream was when a core first used one.
+  size_t op = 0;
+};
+
+struct LeakedTokens {
+  static constexpr FindingKind kKind = FindingKind::TokenLeak;
+  TokenLeak leak;
 };
 
 struct StreamShape {
@@ -265,6 +285,9 @@ struct ClientCrash {
 using Cause = std::variant<
     causes::ArrayStall,
     causes::StreamDefect,
+    causes::UnfinishedRun,
+    causes::UnwrittenParameters,
+    causes::LeakedTokens,
     causes::StreamShape,
     causes::ModelShape,
     causes::EngineChoice,

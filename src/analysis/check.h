@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "analysis/diagnosis.h"
 #include "array/outcome.h"
 #include "formats/pdi.h"
@@ -7,7 +9,14 @@
 
 namespace xdna {
 
-/// Will this stream hang on a freshly loaded design? Without the design, only the stream's own consistency is checked.
-Diagnosis check_stream(const Txn& stream, const std::optional<Pdi>& design, const Buffers& buffers);
+/// Will these streams hang, run in order on one load of a design? There is at least one, and each has `buffers`.
+/// Without the design, only each stream's own consistency is checked.
+Diagnosis check_streams(std::span<const Txn> streams, const std::optional<Pdi>& design, const Buffers& buffers,
+                        Cores cores = Cores::Executed);
+
+inline Diagnosis check_stream(const Txn& stream, const std::optional<Pdi>& design, const Buffers& buffers,
+                              Cores cores = Cores::Executed) {
+  return check_streams({&stream, 1}, design, buffers, cores);
+}
 
 }  // namespace xdna

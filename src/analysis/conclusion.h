@@ -67,6 +67,12 @@ struct ReplayComparison {
   std::optional<Minimized> minimized;
 };
 
+/// How many of a design's cores were executed, and why the others were not.
+struct CoreCoverage {
+  uint32_t executed = 0;
+  std::vector<OpaqueCore> opaque;
+};
+
 struct Conclusion {
   Verdict verdict = Verdict::NoHang;
   Confidence confidence = Confidence::Likely;
@@ -88,6 +94,7 @@ struct Conclusion {
   std::vector<ThreadStack> stacks{};
 
   std::optional<CaptureSummary> source{};        // only for a capture
+  std::optional<CoreCoverage> cores{};           // only where cores were to be executed
   std::optional<ModelFit> model{};               // only for `check --model`
   std::optional<BaselineComparison> baseline{};  // only with a baseline
   std::optional<ReplayComparison> replay{};      // only for a replay, on which the rest is the answer

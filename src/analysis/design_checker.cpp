@@ -16,22 +16,72 @@ void add_defects(CheckedRun& run, std::vector<Defect> defects) {
     const auto shown =
         first->kind == DefectKind::Overrun ? std::ranges::max_element(first, last, {}, &Defect::bytes_sent) : first;
     const causes::StreamDefect defect{.defect = *shown, .more_channels = static_cast<size_t>(last - first - 1)};
-    const bool is_the_stall = run.stall && first->kind == DefectKind::Unrouted && run.stall->doubt.empty() &&
+    const bool is_the_stall = run.stall && first->kind == DefectKind::Unrouted && run.stall->doubt == Doubt::None &&
                               run.stall->chain.front().blocked == Blocked::NoRoute;
     if (!is_the_stall) run.findings.emplace_back(defect);
     first = last;
   }
 }
 
+void add_core_findings(CheckedRun& run, const Txn& stream, const std::optional<TokenLeak>& leak) {
+  const CoreAccount& cores = run.cores;
+  if (!cores.unwritten.empty()) {
+    run.findings.emplace_back(causes::UnwrittenParameters{
+        .words = cores.unwritten, .is_at_fault = cores.unwritten_is_at_fault, .op = cores.unwritten_at_op});
+  }
+  if (!cores.unfinished.empty()) {
+    const size_t last_op = std::max<size_t>(stream.ops.size(), 1) - 1;
+    run.findings.emplace_back(causes::UnfinishedRun{.work = cores.unfinished, .last_op = last_op});
+  }
+  if (leak)
+    run.findings.emplace_back(causes::LeakedTokens{*leak}).severity =
+        leak->stops_array() ? Severity::Defect : Severity::Hazard;
+}
+
+bool is_parameter_at_fault(const Finding& finding) {
+  const auto* parameters = std::get_if<causes::UnwrittenParameters>(&finding.cause);
+  return parameters != nullptr && parameters->is_at_fault;
+}
+
+/// Moves the first finding that `is_cause` to the front, as a defect. False if there is none.
+bool put_first(std::vector<Finding>& findings, bool (*is_cause)(const Finding&)) {
+  const auto cause = std::ranges::find_if(findings, is_cause);
+  if (cause == findings.end()) return false;
+  cause->severity = Severity::Defect;
+  std::rotate(findings.begin(), cause, cause + 1);
+  return true;
+}
+
 }  // namespace
 
-DesignChecker::DesignChecker(const Pdi& design)
-    : judge_(design), signature_(flm::read_signature(design, judge_.state())) {}
+bool is_stall(const Finding& finding) { return std::holds_alternative<causes::ArrayStall>(finding.cause); }
+
+bool depends_on_earlier_runs(const Finding& finding) {
+  const FindingKind kind = finding.kind();
+  return is_stall(finding) || kind == FindingKind::UnpatchedDescriptor || kind == FindingKind::BadDescriptor ||
+         kind == FindingKind::UnwrittenParameter;
+}
+
+std::vector<Finding> inherited_findings(std::vector<Finding> earlier, const std::vector<Finding>& own) {
+  const auto is_unfinished = [](const Finding& finding) { return finding.kind() == FindingKind::UnfinishedWork; };
+  if (!put_first(earlier, is_parameter_at_fault) && !put_first(earlier, is_unfinished)) return own;
+  earlier.insert(earlier.end(), own.begin(), own.end());
+  return earlier;
+}
+
+DesignChecker::DesignChecker(const Pdi& design, Cores cores)
+    : judge_(design, cores), signature_(flm::read_signature(design, judge_.state())) {}
 
 CheckedRun DesignChecker::check(const Txn& stream, const Buffers& buffers,
                                 const std::optional<flm::LayerSignature>& layer) {
-  const auto [outcome, result] = judge_.judge(stream, buffers);
-  CheckedRun run{outcome, {}, result.stall, result.not_analysed, flm::Phase::Unknown, result.steps + stream.ops.size()};
+  const Judgement judgement = judge_.judge(stream, buffers);
+  const RunResult& result = judgement.run;
+  CheckedRun run{.outcome = judgement.outcome,
+                 .stall = result.stall,
+                 .stall_needs_cores = judgement.stall_needs_cores,
+                 .not_analysed = result.not_analysed,
+                 .cores = judgement.cores,
+                 .steps = result.steps + stream.ops.size()};
   if (result.stall) run.findings.emplace_back(causes::ArrayStall{*result.stall});
 
   std::optional<flm::Mismatch> mismatch;
@@ -46,9 +96,11 @@ CheckedRun DesignChecker::check(const Txn& stream, const Buffers& buffers,
   // A shape with byte counts of its own is the story; one without explains the defects, and follows the first.
   if (mismatch && mismatch->channel) run.findings.emplace_back(causes::StreamShape{*mismatch});
   add_defects(run, result.defects);
+  add_core_findings(run, stream, result.token_leak);
   std::ranges::stable_sort(run.findings, {}, &Finding::severity);
   if (mismatch && !mismatch->channel)
     run.findings.emplace(run.findings.begin() + (run.has_defect() ? 1 : 0), causes::StreamShape{*mismatch});
+  if (run.outcome == Outcome::Deadlock) put_first(run.findings, is_parameter_at_fault);
   return run;
 }
 

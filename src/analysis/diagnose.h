@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/diagnosis.h"
+#include "analysis/stream_review.h"
 #include "timeline/timeline.h"
 
 // Analysis says what went wrong in a capture. It is a pure function of the timeline, and gives facts, never sentences.
@@ -16,6 +16,8 @@ struct DiagnoseOptions {
   bool live = false;
   /// A capture of a good run, to compare streams with.
   const Timeline* baseline = nullptr;
+  Cores cores = Cores::Executed;
+  uint64_t step_budget = kStepBudget;
 };
 
 Diagnosis diagnose(const Timeline& timeline, const DiagnoseOptions& options = {});

@@ -35,6 +35,11 @@ bool shape_explains(const std::vector<Finding>& findings) {
   return findings.size() > 1 && findings[1].kind() == FindingKind::Shape;
 }
 
+const Finding* deadlock_of(const Diagnosis& diagnosis) {
+  const auto found = std::ranges::find(diagnosis.findings, FindingKind::Deadlock, &Finding::kind);
+  return found != diagnosis.findings.end() ? &*found : nullptr;
+}
+
 bool is_incident(const Diagnosis& diagnosis) {
   if (diagnosis.hang_observed) return true;
   // In a recording of one command a note is no incident: a stray fault may be another process's, and the command's own

@@ -90,6 +90,8 @@ struct StreamCheck {
   std::string not_analysed;
   flm::Phase phase{};
   bool shape_explains = false;
+  /// None is run after one that does not end.
+  size_t streams = 1, streams_run = 1;
   size_t ops = 0;
   /// After the last op that the header counts.
   size_t uncounted_bytes = 0;
@@ -125,6 +127,8 @@ struct Diagnosis : Conclusion {
   /// The driver's first lines since the trouble began.
   std::vector<LogLine> log;
   BlindSpots blind_spots;
+  /// The work that the array model did.
+  uint64_t model_steps = 0;
 };
 
 /// A diagnosis whose cause is this finding, with the verdict and the owner that the catalogue gives its kind.
@@ -138,6 +142,9 @@ void blame_model_shape(Diagnosis& diagnosis);
 
 /// Whether the second of a run's findings is a model shape, which then explains the first.
 bool shape_explains(const std::vector<Finding>& findings);
+
+/// The first finding that says a run cannot end, or null.
+const Finding* deadlock_of(const Diagnosis& diagnosis);
 
 /// Whether something hung, or failed in a way that the catalogue counts as an incident.
 bool is_incident(const Diagnosis& diagnosis);

@@ -8,7 +8,7 @@ namespace {
 FindingKind kind_of(const auto& cause) { return cause.kKind; }
 
 FindingKind kind_of(const causes::ArrayStall& cause) {
-  return cause.stall.doubt.empty() ? FindingKind::Deadlock : FindingKind::PossibleDeadlock;
+  return leaves_likely(cause.stall.doubt) ? FindingKind::Deadlock : FindingKind::PossibleDeadlock;
 }
 
 FindingKind kind_of(const causes::StreamDefect& cause) {
@@ -31,8 +31,11 @@ FindingSite site_of_cause(const auto& /*cause*/) { return {}; }
 FindingSite site_of_cause(const causes::ArrayStall& cause) {
   const Stall& stall = cause.stall;
   const Waiter& link = short_link(stall);
-  FindingSite site{.op = stall.op, .channel = link.channel, .descriptor = link.descriptor};
-  for (const Waiter& waiter : stall.chain) site.chain.push_back(waiter.channel);
+  FindingSite site{
+      .op = stall.op, .channel = link.channel, .descriptor = link.descriptor, .cores = stall.waiting_cores};
+  for (const Waiter& waiter : stall.chain) {
+    if (!waiter.core) site.chain.push_back(waiter.channel);
+  }
 
   // A task carried over from an earlier run was not queued in this one.
   uint64_t queued = link.queued_bytes;
@@ -60,6 +63,20 @@ FindingSite site_of_cause(const causes::StreamDefect& cause) {
     site.bytes_expected = defect.bytes_expected;
   }
   return site;
+}
+
+FindingSite site_of_cause(const causes::UnfinishedRun& cause) {
+  FindingSite site{.op = cause.last_op, .cores = cause.work.cores};
+  if (cause.work.cores.empty()) site.channel = cause.work.channels.front();
+  return site;
+}
+
+FindingSite site_of_cause(const causes::UnwrittenParameters& cause) {
+  return {.op = cause.op, .parameter = cause.words.front()};
+}
+
+FindingSite site_of_cause(const causes::LeakedTokens& cause) {
+  return {.op = cause.leak.op, .channel = cause.leak.channel};
 }
 
 FindingSite site_of_cause(const causes::StreamShape& cause) {
@@ -109,7 +126,10 @@ bool same_trouble(const Finding& a, const Finding& b) {
 }
 
 const Waiter& short_link(const Stall& stall) {
-  const auto partial = std::find_if(stall.chain.rbegin(), stall.chain.rend(), [](const Waiter& waiter) {
+  // Beyond a core, byte counts say nothing of the stream's: what the core has had and wants does.
+  const auto first_core =
+      std::ranges::find_if(stall.chain, [](const Waiter& waiter) { return waiter.core.has_value(); });
+  const auto partial = std::find_if(std::reverse_iterator(first_core), stall.chain.rend(), [](const Waiter& waiter) {
     return waiter.blocked == Blocked::OnData && waiter.descriptor_done != 0;
   });
   return partial != stall.chain.rend() ? *partial : stall.chain.front();

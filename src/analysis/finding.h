@@ -14,6 +14,8 @@ struct Finding {
   Cause cause;
   Severity severity;
   std::optional<Place> place;
+  /// Which of the streams given to `check` it is in, from 0.
+  std::optional<size_t> run_index;
 };
 
 /// Where in a stream and in the array a finding lies, as far as it has such a place.
@@ -25,6 +27,10 @@ struct FindingSite {
   std::optional<uint64_t> bytes_sent{}, bytes_expected{};
   /// Who waits for whom, from the awaited channel on.
   std::vector<ChannelId> chain{};
+  /// The cores that wait, or that are left part-way.
+  std::vector<CoreWait> cores{};
+  /// A word of a tile's memory.
+  std::optional<UnwrittenParameter> parameter{};
   bool operator==(const FindingSite&) const = default;
 };
 

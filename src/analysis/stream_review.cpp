@@ -1,48 +1,63 @@
 #include "analysis/stream_review.h"
 
-#include <set>
-
-#include "formats/patches.h"
+#include "analysis/loaded_design.h"
 #include "timeline/stalls.h"
 
 namespace xdna {
 namespace {
 
-/// For the whole capture; a few seconds of work. Hung jobs have as much again of their own.
-constexpr uint64_t kStepBudget = 200'000'000;
-constexpr size_t kMaxDesigns = 256;
+/// This many jobs before a hung one share its budget.
+constexpr size_t kJobsBeforeHang = 16;
 
-struct Design {
-  DesignChecker fresh;
-  Hash fresh_fingerprint;
-};
+std::span<const JobId> recent_jobs_of(const Context& context, std::optional<size_t> recent) {
+  return std::span(context.jobs).last(std::min(context.jobs.size(), recent.value_or(SIZE_MAX)));
+}
 
-/// Whether what an earlier run left in the array could make the finding untrue.
-bool depends_on_earlier_runs(const Finding& finding) {
-  const FindingKind kind = finding.kind();
-  return kind == FindingKind::Deadlock || kind == FindingKind::PossibleDeadlock ||
-         kind == FindingKind::UnpatchedDescriptor || kind == FindingKind::BadDescriptor;
+std::vector<JobId> jobs_to_review(const Timeline& timeline, std::optional<size_t> recent) {
+  std::vector<JobId> jobs;
+  for (const Context& context : timeline.contexts) {
+    std::ranges::copy(recent_jobs_of(context, recent), std::back_inserter(jobs));
+  }
+  std::ranges::sort(jobs);
+  return jobs;
+}
+
+/// No device ran a derived capture, whose jobs would run one after another.
+bool follows_switch(const Timeline& timeline, JobId id) {
+  const auto index = static_cast<size_t>(id);
+  if (!timeline.recording.derived) return timeline[id].after_switch;
+  return index != 0 && timeline.jobs[index - 1].context != timeline[id].context;
 }
 
 class Reviewer {
  public:
-  explicit Reviewer(const Timeline& timeline) : timeline_(timeline) {}
+  Reviewer(const Timeline& timeline, const ReviewOptions& options)
+      : timeline_(timeline),
+        options_(options),
+        source_(timeline, options.cores),
+        survey_(timeline, jobs_to_review(timeline, options.recent_jobs), source_, options.step_budget) {}
 
-  void review(const Context& context, size_t first_job) {
-    current_.reset();
-    memo_.clear();
+  void review(const Context& context) {
+    const std::span<const JobId> jobs = recent_jobs_of(context, options_.recent_jobs);
+    loaded_.reset();
     reported_.clear();
-    history_known_ = first_job == 0 && context.created_ns != 0 && context.earlier_jobs == 0;
+    leaked_tokens_ = 0;
+    history_known_ = jobs.size() == context.jobs.size() && context.created_ns != 0 && context.earlier_jobs == 0;
+    const auto hangs = [&](JobId id) { return is_hung(timeline_, timeline_[id]); };
+    auto next_hang = std::ranges::find_if(jobs, hangs);
     uint64_t since_ns = context.created_ns;
-    for (size_t i = first_job; i < context.jobs.size(); ++i) {
-      const Job& job = timeline_[context.jobs[i]];
+    for (auto id = jobs.begin(); id != jobs.end(); ++id) {
+      const Job& job = timeline_[*id];
+      if (next_hang < id) next_hang = std::find_if(id, jobs.end(), hangs);
+      hung_ = next_hang == id;
+      near_hang_ = next_hang != jobs.end() && std::cmp_less_equal(next_hang - id, kJobsBeforeHang);
       if (timeline_.lost_between(std::exchange(since_ns, job.submitted_ns), job.submitted_ns)) history_known_ = false;
-      switched_ |= job.after_switch && !pristine();
-      const bool hung = is_hung(timeline_, job);
-      for (uint32_t index = 0; index < job.command_count && review({context.jobs[i], index}, hung); ++index) {
+      if (follows_switch(timeline_, *id)) note_switch();
+      for (RunId run{*id, 0}; run.index < job.command_count && review(run); ++run.index) {
       }
       if (job.timed_out) {  // the driver has rebuilt the context
-        current_.reset();
+        loaded_.reset();
+        leaked_tokens_ = 0;
         history_known_ = true;
       }
     }
@@ -50,137 +65,128 @@ class Reviewer {
 
   StreamReview finish() {
     std::ranges::sort(review_.runs, {}, &ReviewedRun::id);
+    review_.steps = survey_.steps() + steps_near_hang_ + other_steps_;
     return std::move(review_);
   }
 
  private:
-  struct Current {
-    BlobId blob;
-    const Design* design;
-    DesignChecker checker;
-    Hash fingerprint;
-  };
-  using RunKey = std::pair<BlobId, std::vector<std::optional<uint64_t>>>;
-
-  [[nodiscard]] bool pristine() const {
-    return !current_ || current_->fingerprint == current_->design->fresh_fingerprint;
-  }
-
-  const Result<Design>& design(BlobId blob) {
-    const auto load = [&]() -> Result<Design> {
-      if (designs_.size() >= kMaxDesigns) return fail("the capture has more than {} designs", kMaxDesigns);
-      const Bytes image = TRY(timeline_.blob(blob));
-      DesignChecker checker(TRY(parse_pdi(image)));
-      const Hash fingerprint = checker.fingerprint();
-      return Design{std::move(checker), fingerprint};
-    };
-    auto found = designs_.find(blob);
-    if (found == designs_.end()) found = designs_.emplace(blob, load()).first;
-    return found->second;
-  }
-
-  /// The one FastFlowLM layer design that the run's process has loaded.
-  std::optional<flm::LayerSignature> layer_design(ClientId client) {
-    std::optional<flm::LayerSignature> layer;
-    for (const Context& context : timeline_.contexts) {
-      if (context.client != client || context.pdis.empty() || !design(context.pdis.front())) continue;
-      const auto& found = design(context.pdis.front())->fresh.signature().layer;
-      if (found && layer && found->shape != layer->shape) return std::nullopt;
-      if (found) layer = found;
-    }
-    return layer;
+  void note_switch() {
+    if (loaded_) loaded_->note_switch();
+    // Shipped models that leak a few tokens a run change context for each word that they write, and do not hang.
+    leaked_tokens_ = 0;
   }
 
   bool skip(SkipReason::Kind reason, std::string error = {}) {
     ++review_.skipped[{reason, std::move(error)}];
     history_known_ = false;
-    if (!pristine()) current_.reset();
+    if (loaded_ && !loaded_->is_pristine()) loaded_.reset();
     return true;
   }
 
   /// False if the rest of the job cannot run.
-  bool review(RunId id, bool hung) {
+  bool review(RunId id) {
     const RecordedStream recorded = stream_of(timeline_, id);
     if (recorded.blob == BlobId{}) return skip(SkipReason::Kind::NotSampled);
-    const BlobId design_blob = design_of(timeline_, id);
-    const Result<Design>& loaded = design(design_blob);
-    if (!loaded) return skip(SkipReason::Kind::DesignUnreadable, loaded.error().message);
-    if (!current_ || current_->blob != design_blob) {
-      current_.emplace(Current{design_blob, &*loaded, loaded->fresh, loaded->fresh_fingerprint});
-      switched_ = false;
-    }
-    Current& current = *current_;
+    const BlobId blob = design_of(timeline_, id);
+    const Result<RunSource::Design>& design = source_.design(blob);
+    if (!design) return skip(SkipReason::Kind::DesignUnreadable, design.error().message);
+    if (!near_hang_ && !survey_.reached(blob, recorded.blob)) return skip(SkipReason::Kind::OutOfSteps);
+    uint64_t& steps = near_hang_ ? steps_near_hang_ : other_steps_;
+    const bool can_run = steps <= options_.step_budget;
+    if (!can_run && !source_.has_read(recorded.blob)) return skip(SkipReason::Kind::OutOfSteps);
+    const Result<RunShape> shape = source_.shape_of(id, steps);
+    if (!shape) return skip(SkipReason::Kind::StreamUnreadable, shape.error().message);
 
-    if (const auto patched = patched_.find(recorded.blob); patched != patched_.end() && !hung) {
-      const RunKey key{recorded.blob, buffers_of(timeline_, id, patched->second).sizes};
-      if (memo_.contains({design_blob, key, current.fingerprint})) {
-        ++review_.checked;
-        return true;
-      }
+    LoadedDesign& loaded =
+        loaded_ && loaded_->blob() == blob ? *loaded_ : loaded_.emplace(blob, *design, source_, survey_);
+    if (const CheckedRun* known = loaded.recall(id, *shape, hung_)) {
+      if (hung_ || !known->findings.empty()) return record({id, *known, true}, *shape, recorded.exact);
+      count(*known);
+      history_known_ &= recorded.exact;
+      return true;
     }
-    if (steps_[hung ? 1 : 0] > kStepBudget) return skip(SkipReason::Kind::OutOfSteps);
-    const auto bytes = timeline_.blob(recorded.blob);
-    steps_[hung ? 1 : 0] += bytes ? bytes->size() / 16 : 0;
-    const auto stream = bytes.and_then([](const Bytes& data) { return parse_txn(data); });
-    if (!stream) return skip(SkipReason::Kind::StreamUnreadable, stream.error().message);
-    const Buffers buffers = buffers_of(timeline_, id, patched_[recorded.blob] = patched_arguments(*stream));
-    return check(current, id, recorded, *stream, buffers, hung);
+    if (can_run) return record(loaded.run(id, *shape, hung_, steps), *shape, recorded.exact);
+
+    // What it does alone is all that we can still say.
+    skip(SkipReason::Kind::OutOfSteps);
+    const ShapeSurvey::Entry* alone = survey_.find(*shape);
+    return alone == nullptr || keep({id, alone->run}, *shape);
   }
 
-  bool check(Current& current, RunId id, RecordedStream recorded, const Txn& stream, const Buffers& buffers,
-             bool hung) {
-    const Job& job = timeline_[id.job];
-    const auto layer =
-        current.checker.signature().attention ? layer_design(timeline_[job.context].client) : std::nullopt;
-    CheckedRun run = current.checker.check(stream, buffers, layer);
-    steps_[hung ? 1 : 0] += run.steps + 1000;
-    bool known = history_known_;
-    // A switch may have reloaded the design or left it as it was: a deadlock must hold either way.
-    if (known && switched_ && run.stall)
-      known = DesignChecker(current.design->fresh).check(stream, buffers).outcome == Outcome::Deadlock;
-    if (!known && job.state == ErtState::Completed) {
-      // The device finished it, and an earlier run that we did not see may have set up what we miss.
-      std::erase_if(run.findings, depends_on_earlier_runs);
-    }
-
-    const RunKey key{recorded.blob, buffers.sizes};
-    const Hash before = std::exchange(current.fingerprint, current.checker.fingerprint());
-    const bool stopped = run.stall || run.outcome == Outcome::NotAnalysed;
-    const bool ends_job = run.outcome == Outcome::Deadlock && hung;
-    if (!stopped && before == current.fingerprint) memo_.insert({current.blob, key, before});
+  void count(const CheckedRun& run) {
     if (run.outcome == Outcome::NotAnalysed) {
       ++review_.skipped[{SkipReason::Kind::ModelStopped, run.not_analysed}];
-    } else {
-      ++review_.checked;
+      return;
     }
-    const bool is_news = !run.findings.empty() && reported_.insert(key).second;
-    if (hung || is_news) review_.runs.push_back({id, std::move(run), known && recorded.exact});
-    history_known_ &= recorded.exact && !stopped;
-    if (stopped) current_.reset();
+    ++review_.checked;
+    const size_t opaque = run.cores.opaque.size();
+    const bool is_worse = !review_.cores || opaque > review_.cores->opaque.size();
+    if (is_worse && run.cores.executed + opaque != 0) review_.cores = {run.cores.executed, run.cores.opaque};
+  }
+
+  /// Runs that are recalled never reach the model's own count.
+  void count_tokens(CheckedRun& run) {
+    for (Finding& finding : run.findings) {
+      auto* cause = std::get_if<causes::LeakedTokens>(&finding.cause);
+      if (cause == nullptr) continue;
+      const uint64_t before = std::exchange(leaked_tokens_, leaked_tokens_ + cause->leak.in_run);
+      cause->leak.since_load = leaked_tokens_;
+      const bool may_be_stopped = hung_ || timeline_.recording.derived;
+      const bool stops = before < kMaxUnawaitedTokens && cause->leak.stops_array() && may_be_stopped;
+      finding.severity = stops ? Severity::Defect : Severity::Hazard;
+      if (stops) std::ranges::stable_sort(run.findings, {}, &Finding::severity);
+      return;
+    }
+  }
+
+  bool record(ReviewedRun run, const RunShape& shape, bool exact) {
+    count(run.checked);
+    count_tokens(run.checked);
+    run.certain &= history_known_;
+    const bool stopped = run.checked.stopped();
+    history_known_ &= exact && !stopped;
+    if (stopped) loaded_.reset();
+    return keep(std::move(run), shape, exact);
+  }
+
+  bool keep(ReviewedRun run, const RunShape& shape, bool exact = false) {
+    CheckedRun& checked = run.checked;
+    if (timeline_[run.id.job].state == ErtState::Completed) {
+      // The device finished it. An earlier run that we did not see may have set up what we miss, and where only the
+      // cores make it stall, we have followed them wrongly.
+      if (!run.certain) std::erase_if(checked.findings, depends_on_earlier_runs);
+      if (checked.stall_needs_cores) std::erase_if(checked.findings, is_stall);
+    }
+    run.certain &= exact;
+    const bool ends_job = checked.outcome == Outcome::Deadlock && hung_;
+    const bool is_news = !checked.findings.empty() &&
+                         reported_.emplace(shape, checked.findings.front().severity, checked.outcome).second;
+    if (hung_ || is_news) review_.runs.push_back(std::move(run));
     return !ends_job;
   }
 
   const Timeline& timeline_;
+  const ReviewOptions& options_;
+  RunSource source_;
+  ShapeSurvey survey_;
   StreamReview review_;
-  std::array<uint64_t, 2> steps_{};  // on jobs that ended, and on those that hung
-  std::map<BlobId, Result<Design>> designs_;
-  std::map<BlobId, std::map<uint32_t, uint64_t>> patched_;
+  uint64_t steps_near_hang_ = 0, other_steps_ = 0;
 
   // Of the context under review.
-  std::optional<Current> current_;
-  bool history_known_ = true, switched_ = false;
-  /// Runs that left the array as they found it, and so need not be run again from that state.
-  std::set<std::tuple<BlobId, RunKey, Hash>> memo_;
-  std::set<RunKey> reported_;
+  std::optional<LoadedDesign> loaded_;
+  bool history_known_ = true;
+  uint64_t leaked_tokens_ = 0;
+  std::set<std::tuple<RunShape, Severity, Outcome>> reported_;
+
+  // Of the job under review.
+  bool hung_ = false, near_hang_ = false;
 };
 
 }  // namespace
 
-StreamReview review_streams(const Timeline& timeline, std::optional<size_t> recent) {
-  Reviewer reviewer(timeline);
-  for (const Context& context : timeline.contexts) {
-    reviewer.review(context, context.jobs.size() - std::min(context.jobs.size(), recent.value_or(SIZE_MAX)));
-  }
+StreamReview review_streams(const Timeline& timeline, const ReviewOptions& options) {
+  Reviewer reviewer(timeline, options);
+  for (const Context& context : timeline.contexts) reviewer.review(context);
   return reviewer.finish();
 }
 

@@ -9,9 +9,11 @@ struct Field {
 };
 
 /// Calls visit(member, field) for each field that this kind of tile has: one table serves both directions.
+/// The layouts are the DMA_BD registers of AMD's register reference AM025, as aie-rt's xaie_dma_aieml.c fills them.
 template <typename D, typename Visit>
 void visit_fields(TileKind kind, D& d, Visit visit) {
   const auto chain_and_locks = [&](uint8_t word) {
+    visit(d.suppress_tlast, {word, 31, 31});
     visit(d.next, {word, 30, 27});
     visit(d.has_next, {word, 26, 26});
     visit(d.valid, {word, 25, 25});
@@ -25,6 +27,7 @@ void visit_fields(TileKind kind, D& d, Visit visit) {
     visit(d.length, {0, 31, 0});
     visit(d.has_packet, {2, 30, 30});
     visit(d.packet_id, {2, 23, 19});
+    visit(d.packet_type, {2, 18, 16});
     for (uint8_t i = 0; i < 2; ++i) visit(d.wrap[i], {static_cast<uint8_t>(3 + i), 29, 20});
     for (uint8_t i = 0; i < 3; ++i) visit(d.step[i], {static_cast<uint8_t>(3 + i), 19, 0, 1});
     visit(d.iteration, {6, 31, 26});
@@ -35,6 +38,8 @@ void visit_fields(TileKind kind, D& d, Visit visit) {
     visit(d.length, {0, 16, 0});
     visit(d.has_packet, {0, 31, 31});
     visit(d.packet_id, {0, 27, 23});
+    visit(d.packet_type, {0, 30, 28});
+    visit(d.suppress_tlast, {2, 31, 31});
     visit(d.address, {1, 18, 0});
     visit(d.has_next, {1, 19, 19});
     visit(d.next, {1, 25, 20});
@@ -54,6 +59,7 @@ void visit_fields(TileKind kind, D& d, Visit visit) {
     visit(d.address, {0, 27, 14});
     visit(d.has_packet, {1, 30, 30});
     visit(d.packet_id, {1, 23, 19});
+    visit(d.packet_type, {1, 18, 16});
     visit(d.step[0], {2, 12, 0, 1});
     visit(d.step[1], {2, 25, 13, 1});
     visit(d.step[2], {3, 12, 0, 1});

@@ -19,7 +19,9 @@ struct Descriptor {
   std::array<uint32_t, 4> step{1, 1, 1, 1};
   uint32_t iteration = 0, iteration_wrap = 1, iteration_step = 1;
   uint32_t has_next = 0, next = 0;
-  uint32_t has_packet = 0, packet_id = 0;
+  uint32_t has_packet = 0, packet_id = 0, packet_type = 0;
+  /// The packet goes on in the next descriptor.
+  uint32_t suppress_tlast = 0;
   /// Lock values are signed 7-bit numbers: see `lock_amount`.
   uint32_t acquires = 0, acquire_lock = 0, acquire_value = 0;
   uint32_t release_lock = 0, release_value = 0;

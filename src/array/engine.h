@@ -1,57 +1,37 @@
 #pragma once
 
-#include "array/payload.h"
 #include "array/state.h"
 
 namespace xdna {
 
-/// The steps that one run may take. FastFlowLM's largest takes under a million.
-constexpr uint64_t kMaxSteps = 10'000'000;
-
-/// Moves the DMA channels, without time. A channel moves only when something waits for it, so that
-/// endless rings between cores, which could turn for ever, turn no more than is needed.
-class DmaEngine {
+/// Moves the array's agents, without time, for the sequencer that runs a stream. To the quick engine every core is
+/// opaque, and only DMA channels move. The full engine also executes cores.
+class Engine {
  public:
-  /// With `host`, the engine moves real bytes; without, it counts them.
-  DmaEngine(ArrayState& state, uint32_t buffering_bytes, HostMemory* host)
-      : state_(state), buffering_bytes_(buffering_bytes), host_(host) {}
+  virtual ~Engine() = default;
 
-  /// Fetches the first descriptor of a task that was pushed onto an idle channel.
-  void start(Channel& channel) { fetch(channel); }
-  /// Moves the channel, or something that it waits for, by one step. False if nothing can move.
-  bool advance(Channel& channel);
+  /// A task was pushed onto an idle channel, which fetches its first descriptor at once.
+  virtual void start(Channel& channel) = 0;
+  /// The stream sets a lock. It may be in an opaque tile.
+  virtual void set_lock(TileId tile, uint32_t id, uint8_t value) = 0;
+
+  /// Moves the array by one step, for the sake of this channel. False if nothing that could free it can move.
+  virtual bool advance(Channel& channel) = 0;
   /// Runs the channel's finite tasks as far as they go.
-  void settle(Channel& channel);
-  void settle_all();
+  virtual void settle(Channel& channel) = 0;
+  virtual void settle_all() = 0;
   /// Also lets rings take what is on its way to them, as they do between runs.
-  void come_to_rest();
+  virtual void come_to_rest() = 0;
 
-  /// The channels whose progress could let this one move.
-  std::vector<uint16_t> blockers(Channel& channel);
+  /// The agents whose progress could let this one move.
+  virtual std::vector<Agent> blockers(Agent agent) = 0;
 
-  [[nodiscard]] uint64_t steps() const { return steps_; }
-  [[nodiscard]] bool exhausted() const { return steps_ >= kMaxSteps; }
-  [[nodiscard]] bool exact() const { return exact_; }
-
- private:
-  template <typename Visit>
-  bool any_blocker(Channel& channel, Visit visit);
-  bool search(Channel& channel);
-  bool step(Channel& channel);
-  void fetch(Channel& channel);
-  bool acquire(Channel& channel);
-  bool send(Channel& sender);
-  bool receive(Channel& receiver);
-  bool move_bytes(Channel& channel, uint64_t bytes, std::span<char> data);
-  void finish_descriptor(Channel& channel);
-  [[nodiscard]] uint64_t room(const Channel& receiver) const;
-  bool sends_to(Channel& sender, const Channel& receiver);
-
-  ArrayState& state_;
-  uint32_t buffering_bytes_;
-  HostMemory* host_;
-  uint64_t steps_ = 0;
-  bool exact_ = true;
+  [[nodiscard]] virtual uint64_t steps() const = 0;
+  /// Whether it has met a limit, after which nothing moves; and which.
+  [[nodiscard]] virtual bool exhausted() const = 0;
+  [[nodiscard]] virtual std::string gave_up() const = 0;
+  /// Whether all that it did rests on no core, race or unmodelled behaviour.
+  [[nodiscard]] virtual bool exact() const = 0;
 };
 
 }  // namespace xdna

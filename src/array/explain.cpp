@@ -1,7 +1,6 @@
 #include "array/explain.h"
 
-#include <fmt/format.h>
-
+#include "array/core_probe.h"
 #include "array/links.h"
 #include "formats/array_status.h"
 
@@ -30,7 +29,9 @@ Blocked reason(ArrayState& state, Channel& channel) {
   if (channel.phase == Phase::Faulted) return Blocked::HostFault;
   if (channel.phase != Phase::Transfer) return Blocked::OnLock;
   if (wants_data(channel)) return routed_senders(state, channel.id).empty() ? Blocked::NoSource : Blocked::OnData;
-  return path_of(state, channel, channel.descriptor).unrouted ? Blocked::NoRoute : Blocked::OnRoom;
+  if (state.execution && !state.execution->ports[ArrayState::channel_index(channel.id)].in_packet)
+    return Blocked::OnArbiter;
+  return current_path(state, channel).unrouted ? Blocked::NoRoute : Blocked::OnRoom;
 }
 
 Waiter describe(ArrayState& state, Channel& channel) {
@@ -40,7 +41,7 @@ Waiter describe(ArrayState& state, Channel& channel) {
   // What sits in the fabric has not arrived, and how much fits there is only the model's allowance.
   uint64_t in_fabric = waiter.blocked == Blocked::NoRoute ? channel.buffered_bytes : 0;
   if (waiter.blocked == Blocked::OnRoom) {
-    for (const auto& target : path_of(state, channel, channel.descriptor).receivers) {
+    for (const auto& target : current_path(state, channel).receivers) {
       in_fabric = std::max(in_fabric, state.channels[target.channel].buffered_bytes);
     }
   }
@@ -49,36 +50,77 @@ Waiter describe(ArrayState& state, Channel& channel) {
   return waiter;
 }
 
-}  // namespace
+Waiter describe(ArrayState& state, Agent agent) {
+  if (!is_core(agent) || !state.execution) return describe(state, state.channels[agent]);
+  const TileId tile = tile_of_core(agent);
+  if (const std::optional<CoreWait> wait = describe_wait(state, *state.execution, tile)) {
+    return {.channel = {tile}, .blocked = Blocked::OnLock, .lock = wait->lock, .core = wait};
+  }
+  const uint32_t pc = state.execution->cores[index_of(tile)].core.machine.position.pc;
+  return {.channel = {tile}, .blocked = Blocked::Ended, .core = CoreWait{.tile = tile, .pc = pc}};
+}
 
-Stall explain_stall(ArrayState& state, DmaEngine& engine, Channel& awaited, bool no_token) {
-  // Breadth first over everything that could free the awaited channel. The chain leads to the nearest
-  // channel that waits for nobody; in a cycle there is none, and it leads to the furthest.
-  struct Node {
-    Channel* channel;
-    size_t parent;
-  };
-  std::vector<Node> nodes{{&awaited, 0}};
-  std::optional<size_t> root;
-  Stall stall;
+std::vector<Agent> waited_for(ArrayState& state, Engine& engine, Agent agent) {
+  if (is_core(agent) || !wants_data(state.channels[agent])) return engine.blockers(agent);
+  return routed_senders(state, state.channels[agent].id);
+}
+
+/// An agent that the awaited channel waits for, directly or not, and the shortest way back to that channel.
+struct Node {
+  Agent agent;
+  size_t parent = 0;
+  size_t cores_on_the_way = 0;
+  bool waits_for_nobody = false;
+};
+
+/// Breadth first, over everything that could free the awaited channel.
+std::vector<Node> search_blockers(ArrayState& state, Engine& engine, Agent awaited) {
+  std::vector<Node> nodes{{awaited}};
   for (size_t i = 0; i < nodes.size(); ++i) {
-    Channel& channel = *nodes[i].channel;
-    if (stall.doubt.empty() && !channel.doubt.empty())
-      stall.doubt = fmt::format("{}: {}", name_of(channel.id), channel.doubt);
-    if (no_token) break;
-    const auto next = wants_data(channel) ? routed_senders(state, channel.id) : engine.blockers(channel);
-    if (next.empty() && !root) root = i;
-    for (const uint16_t index : next) {
-      Channel* blocker = &state.channels[index];
-      if (std::ranges::find(nodes, blocker, &Node::channel) == nodes.end()) nodes.push_back({blocker, i});
+    const std::vector<Agent> next = waited_for(state, engine, nodes[i].agent);
+    nodes[i].waits_for_nobody = next.empty();
+    for (const Agent blocker : next) {
+      if (std::ranges::find(nodes, blocker, &Node::agent) != nodes.end()) continue;
+      nodes.push_back({blocker, i, nodes[i].cores_on_the_way + (is_core(blocker) ? 1 : 0)});
     }
   }
-  for (size_t i = root.value_or(nodes.size() - 1); i != 0; i = nodes[i].parent) {
-    stall.chain.push_back(describe(state, *nodes[i].channel));
+  return nodes;
+}
+
+/// The chain leads to an agent that waits for nobody. A core's port can have several senders, of which some have simply
+/// finished, so of those agents we take the one that starves the most cores on the way, and then the nearest. In a
+/// cycle there is none, and the chain leads to the furthest.
+size_t end_of_chain(const std::vector<Node>& nodes) {
+  std::optional<size_t> end;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (nodes[i].waits_for_nobody && (!end || nodes[i].cores_on_the_way > nodes[*end].cores_on_the_way)) end = i;
   }
+  return end.value_or(nodes.size() - 1);
+}
+
+}  // namespace
+
+Stall explain_stall(ArrayState& state, Engine& engine, Channel& awaited, bool no_token) {
+  const Agent first = ArrayState::channel_index(awaited.id);
+  const std::vector<Node> nodes = no_token ? std::vector<Node>{{first}} : search_blockers(state, engine, first);
+
+  Stall stall;
+  for (size_t i = end_of_chain(nodes); i != 0; i = nodes[i].parent)
+    stall.chain.push_back(describe(state, nodes[i].agent));
   stall.chain.push_back(describe(state, awaited));
   std::ranges::reverse(stall.chain);
   if (no_token) stall.chain.front().blocked = Blocked::NoToken;
+
+  std::bitset<kTiles> awaited_cores;
+  for (const Node& node : nodes) {
+    if (is_core(node.agent)) {
+      awaited_cores.set(index_of(tile_of_core(node.agent)));
+    } else if (stall.doubt == Doubt::None && state.channels[node.agent].doubt != Doubt::None) {
+      stall.doubt = state.channels[node.agent].doubt;
+      stall.doubtful_channel = state.channels[node.agent].id;
+    }
+  }
+  if (state.execution) stall.waiting_cores = unfinished_cores(state, *state.execution, awaited_cores);
   return stall;
 }
 
@@ -101,7 +143,7 @@ Bytes status_dump(const ArrayState& state) {
     const TileId tile = tile_at(i);
     const size_t first = tile.column * kStatusColumnBytes + status_layout(tile.row).locks;
     for (size_t lock = 0; lock < layout_of(tile).lock_count; ++lock) {
-      store<uint8_t>(dump, first + lock, state.locks[i * ArrayState::kLocksPerTile + lock].value);
+      store<uint8_t>(dump, first + lock, state.locks[i * kLocksPerTile + lock].value);
     }
   }
   return dump;

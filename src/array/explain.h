@@ -5,7 +5,7 @@
 namespace xdna {
 
 /// Why nothing that `awaited` depends on can move. `no_token` says that none of its tasks issues one.
-Stall explain_stall(ArrayState& state, DmaEngine& engine, Channel& awaited, bool no_token);
+Stall explain_stall(ArrayState& state, Engine& engine, Channel& awaited, bool no_token);
 
 /// A channel's DMA status register.
 uint32_t status_word(const Channel& channel);

@@ -2,24 +2,64 @@
 
 namespace xdna {
 
-Judge::Judge(const Pdi& design) : generous_(design, kMostBuffering) {
-  if (!state().has_cores()) strict_.emplace(design, kLeastBuffering);
+Judge::Judge(const Pdi& design, Cores cores) : generous_(design, kMostBuffering) {
+  if (!state().has_cores()) {
+    strict_.emplace(design, kLeastBuffering);
+  } else if (cores == Cores::Executed) {
+    cores_.emplace(design);
+  }
 }
 
 Judgement Judge::judge(const Txn& stream, const Buffers& buffers) {
+  Judgement judgement = judge_quickly(stream, buffers);
+  if (!cores_ || judgement.outcome == Outcome::NotAnalysed) return judgement;
+
+  CoreRun full = cores_->judge(stream, buffers);
+  RunResult& run = judgement.run;
+  run.steps += full.run.steps;
+  judgement.cores = std::move(full.account);
+  // Cores that rewrite the shim's registers may take or clear its tokens.
+  if (std::ranges::count(judgement.cores.opaque, Opacity::UnknownRoutes, &OpaqueCore::why) != 0) run.token_leak.reset();
+  const bool is_proved = judgement.outcome == Outcome::Deadlock;
+  if (!full.followed || (is_proved && !full.run.stall)) return judgement;
+
+  if (!full.run.not_analysed.empty()) {
+    judgement.outcome = Outcome::NotAnalysed;
+    run.not_analysed = std::move(full.run.not_analysed);
+  } else if (full.run.stall) {
+    judgement.stall_needs_cores = !run.stall;
+    run.stall = std::move(full.run.stall);
+    run.token_leak.reset();
+    if (is_proved) {
+      run.stall->doubt = Doubt::None;
+      run.stall->doubtful_channel.reset();
+    }
+    judgement.outcome = leaves_likely(run.stall->doubt) ? Outcome::Deadlock : Outcome::Undecided;
+  } else if (!run.stall && std::ranges::none_of(run.defects, [](const Defect& d) { return !is_hazard(d.kind); })) {
+    run.defects.insert(run.defects.end(), full.run.defects.begin(), full.run.defects.end());
+  }
+  return judgement;
+}
+
+Hash Judge::fingerprint() {
+  if (!cores_ || !follows_cores()) return generous_.fingerprint();
+  return {0, at_rest() ? 0 : cores_->runs_since_rest()};
+}
+
+Judgement Judge::judge_quickly(const Txn& stream, const Buffers& buffers) {
   Judgement judgement{Outcome::NoHangFound, generous_.run(stream, buffers)};
   RunResult& run = judgement.run;
   if (!run.not_analysed.empty()) {
     judgement.outcome = Outcome::NotAnalysed;
   } else if (run.stall) {
-    judgement.outcome = run.stall->doubt.empty() ? Outcome::Deadlock : Outcome::Undecided;
+    judgement.outcome = run.stall->doubt == Doubt::None ? Outcome::Deadlock : Outcome::Undecided;
   } else if (strict_ && run.defects.empty()) {
     RunResult strict = strict_->run(stream, buffers);
     run.steps += strict.steps;
     if (strict.stall) {
       judgement.outcome = Outcome::Undecided;
       run.stall = std::move(strict.stall);
-      run.stall->doubt = "it ends only if the fabric buffers enough, and how much it buffers is not known";
+      run.stall->doubt = Doubt::NeedsBuffering;
     } else if (run.exact && strict.exact && strict.not_analysed.empty()) {
       judgement.outcome = Outcome::Safe;
     } else {

@@ -8,6 +8,7 @@ namespace {
 void mark_opaque_tiles(ArrayState& state) {
   for (size_t i = 0; i < kTiles; ++i) {
     if (!state.tiles[i].has_program) continue;
+    if (state.execution && !state.execution->cores[i].opacity) continue;
     for (const Side side : {Side::Core, Side::South, Side::West, Side::North, Side::East}) {
       const TileId near = neighbour(tile_at(i), side);
       if (in_array(near) && kind_of(near) == TileKind::Core) state.tile(near).opaque = true;
@@ -35,11 +36,15 @@ Path resolve(const ArrayState& state, ChannelId sender, std::optional<uint32_t> 
   Path path;
   path.unrouted = route.ends_nowhere();
   path.reconfigures = route.reaches_control;
-  if (route.packet_switched && !packet_id) path.doubt = "its packet headers are in the data, which we do not see";
+  path.packet_switched = route.packet_switched;
   for (const auto& [id, keeps_header] : route.receivers) {
     // A channel that a core paces, or shares with us, is taken to accept whatever comes.
     if (state.tile(id.tile).opaque || state.channel(id).fed_by_unknown) continue;
     path.receivers.push_back({ArrayState::channel_index(id), keeps_header});
+  }
+  if (state.execution && route.packet_switched) {
+    for (const Path::Receiver& receiver : path.receivers) path.arbiters.push_back(kSwitchArbiters + receiver.channel);
+    path.arbiters.insert(path.arbiters.end(), route.arbiters.begin(), route.arbiters.end());
   }
   path.exact = path.receivers.size() == route.receivers.size() && route.cores.empty() && !route.leaves_array &&
                !route.has_dead_end && !route.packet_switched;
@@ -54,11 +59,19 @@ Path resolve(const ArrayState& state, ChannelId sender, std::optional<uint32_t> 
 
 }  // namespace
 
-const Path& path_of(ArrayState& state, Channel& sender, const Descriptor& descriptor) {
-  const int key = descriptor.has_packet != 0 ? static_cast<int>(descriptor.packet_id) : -1;
-  if (!sender.paths.empty() && sender.paths.begin()->first == key) [[likely]]
+const Path& path_of(ArrayState& state, Channel& sender, int packet_id) {
+  if (!sender.paths.empty() && sender.paths.begin()->first == packet_id) [[likely]]
     return sender.paths.begin()->second;
-  return find_path(state, sender, key);
+  return find_path(state, sender, packet_id);
+}
+
+const Path& path_of(ArrayState& state, Channel& sender, const Descriptor& descriptor) {
+  return path_of(state, sender, descriptor.has_packet != 0 ? static_cast<int>(descriptor.packet_id) : kNoPacket);
+}
+
+const Path& current_path(ArrayState& state, Channel& sender) {
+  if (!state.execution) return path_of(state, sender, sender.descriptor);
+  return path_of(state, sender, state.execution->ports[ArrayState::channel_index(sender.id)].packet_id);
 }
 
 void link_task(ArrayState& state, Channel& channel, const Task& task) {
@@ -68,9 +81,9 @@ void link_task(ArrayState& state, Channel& channel, const Task& task) {
     if (Lock* lock = descriptor.acquires != 0 ? state.find_lock(channel.id.tile, descriptor.acquire_lock) : nullptr) {
       if (lock->acquirer >= 0 && lock->acquirer != index) {
         Channel& rival = state.channels[static_cast<size_t>(lock->acquirer)];
-        if (!rival.tasks.empty()) rival.doubt = channel.doubt = "two channels race for one lock";
+        if (!rival.tasks.empty() && !state.execution) rival.doubt = channel.doubt = Doubt::LockRace;
       }
-      if (lock_amount(descriptor.acquire_value) >= 0) channel.doubt = "it waits for a lock to equal a value";
+      if (lock_amount(descriptor.acquire_value) >= 0) channel.doubt = Doubt::LockEquality;
       lock->acquirer = index;
     }
     if (Lock* lock =
@@ -79,13 +92,14 @@ void link_task(ArrayState& state, Channel& channel, const Task& task) {
     }
     if (channel.id.direction == Direction::S2mm) return;
     const Path& path = path_of(state, channel, descriptor);
-    if (!path.doubt.empty()) channel.doubt = path.doubt;
+    if (path.packet_switched && descriptor.has_packet == 0 && !state.execution) channel.doubt = Doubt::HeadersInData;
     for (const auto& receiver : path.receivers) add_once(state.channels[receiver.channel].senders, index);
   });
 }
 
 void refresh_links(ArrayState& state) {
   if (!std::exchange(state.links_stale, false)) return;
+  ++state.relinks;
   for (Channel& channel : state.channels) {
     channel.paths.clear();
     channel.senders.clear();

@@ -5,8 +5,13 @@
 // Who depends on whom: the senders of each channel, and the acquirer and releasers of each lock.
 namespace xdna {
 
-/// Where a descriptor's data goes when this channel sends it.
+/// Where a packet with this id goes when the channel sends it. `kNoPacket` follows every id.
+const Path& path_of(ArrayState& state, Channel& sender, int packet_id);
+/// Likewise for the packet that a descriptor starts, if it starts one.
 const Path& path_of(ArrayState& state, Channel& sender, const Descriptor& descriptor);
+
+/// Where the channel's data is going now.
+const Path& current_path(ArrayState& state, Channel& sender);
 
 /// Records what a newly queued task sends to, acquires and releases.
 void link_task(ArrayState& state, Channel& channel, const Task& task);

@@ -1,26 +1,45 @@
 #include "array/model.h"
 
-#include "array/sequencer.h"
+#include <fmt/format.h>
 
 namespace xdna {
 
-ArrayModel::ArrayModel() : buffering_bytes_(kMostBuffering) {
+ArrayModel::ArrayModel() : timing_{.buffering_bytes = kMostBuffering} {
   for (Tile& tile : state_.tiles) tile.opaque = tile.has_program = true;
 }
 
-ArrayModel::ArrayModel(const Pdi& design, uint32_t buffering_bytes) : buffering_bytes_(buffering_bytes) {
-  const RunResult loaded = run_ops(state_, design.ops, {.buffering_bytes = buffering_bytes, .loading = true});
+ArrayModel::ArrayModel(const Pdi& design, uint32_t buffering_bytes) : timing_{.buffering_bytes = buffering_bytes} {
+  load(design);
+}
+
+ArrayModel::ArrayModel(const Pdi& design, core::Interpreter::Mode mode) {
+  state_.execution.emplace(design.ops, mode);
+  // Only the benchmark asks for the plain interpreter, to time it on whole runs.
+  if (mode == core::Interpreter::Mode::Plain) timing_.fuel = INT64_MAX;
+  load(design);
+}
+
+void ArrayModel::load(const Pdi& design) {
+  const RunResult loaded = run_ops(state_, design.ops, {.timing = timing_, .loading = true});
   if (!loaded.not_analysed.empty()) not_analysed_ = "in the design, " + loaded.not_analysed;
 }
 
 RunResult ArrayModel::run(const Txn& stream, const Buffers& buffers, HostMemory* host) {
+  return run_with(stream, {.timing = timing_, .buffers = buffers, .host = host});
+}
+
+RunResult ArrayModel::try_run(const Txn& stream, const Buffers& buffers, const Timing& timing) {
+  return run_with(stream, {.timing = timing, .buffers = buffers, .explains = false});
+}
+
+RunResult ArrayModel::run_with(const Txn& stream, const RunOptions& options) {
   RunResult result;
   result.not_analysed = not_analysed_;
   if (stream.generation != 3 && stream.generation != 4) {
     result.not_analysed = fmt::format("the stream is for array generation {}, not XDNA1 or XDNA2", stream.generation);
   }
   if (!result.not_analysed.empty()) return result;
-  return run_ops(state_, stream.ops, {buffering_bytes_, buffers, host});
+  return run_ops(state_, stream.ops, options);
 }
 
 Hash ArrayModel::fingerprint() {
@@ -28,7 +47,8 @@ Hash ArrayModel::fingerprint() {
   for (const Lock& lock : state_.locks) summary += static_cast<char>(lock.value);
   for (const Channel& channel : state_.channels) {
     if (channel.tasks.empty() && channel.tokens == 0 && channel.buffered_bytes == 0) continue;
-    summary += pack_words({ArrayState::channel_index(channel.id), low_word(channel.tasks.size()), channel.tokens,
+    const uint32_t tokens = std::min<uint32_t>(channel.tokens, kMaxUnawaitedTokens);
+    summary += pack_words({ArrayState::channel_index(channel.id), low_word(channel.tasks.size()), tokens,
                            low_word(channel.buffered_bytes), low_word(channel.done_bytes),
                            static_cast<uint32_t>(channel.phase)});
     if (channel.tasks.empty()) continue;

@@ -26,6 +26,7 @@ bool moves_alike(ArrayState& earlier, const ArrayState& now) {
     if (to && from) to->offset = from->offset;
   };
   earlier.visit = now.visit;
+  earlier.relinks = now.relinks;
   for (size_t i = 0; i < now.channels.size(); ++i) {
     Channel& channel = earlier.channels[i];
     channel.visit = now.channels[i].visit;

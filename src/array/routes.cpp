@@ -1,5 +1,7 @@
 #include "array/routes.h"
 
+#include <algorithm>
+
 namespace xdna {
 namespace {
 
@@ -69,6 +71,8 @@ void Switches::enter(Walk& walk, TileId tile, Port slave, bool keeps_header) con
     if (!connected(here, *index, here.masters[i], walk.packet_id)) continue;
     if (const auto master = port_at(layout_of(tile).master_ports, i)) {
       passed = true;
+      const auto arbiter = static_cast<uint16_t>(index_of(tile) * kArbitersPerTile + bits(here.masters[i], 2, 0));
+      if (packets && std::ranges::count(walk.route.arbiters, arbiter) == 0) walk.route.arbiters.push_back(arbiter);
       leave(walk, tile, *master, keeps_header && !(packets && bit(here.masters[i], kDropHeaderBit)));
     }
   }

@@ -15,6 +15,9 @@ constexpr TileId tile_at(size_t index) {
   return {static_cast<uint8_t>(index / kRows), static_cast<uint8_t>(index % kRows)};
 }
 
+/// In each switch. A master port in packet mode names one in three bits (AM025, Stream_Switch_Master_Config).
+constexpr size_t kArbitersPerTile = 8;
+
 /// Where the data that enters the switches at one port comes out.
 struct Route {
   struct Receiver {
@@ -24,6 +27,8 @@ struct Route {
   std::vector<Receiver> receivers;
   /// Cores that take the data straight from the stream.
   std::vector<TileId> cores;
+  /// The arbiters that a packet passes, numbered through the array. Each serves one packet at a time, to its last word.
+  std::vector<uint16_t> arbiters;
   /// A port that takes anything: a shim's way out to the firmware.
   bool leaves_array = false;
   /// A tile's control port, through which data can rewrite registers.

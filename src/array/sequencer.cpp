@@ -5,8 +5,11 @@
 #include <utility>
 
 #include "array/explain.h"
+#include "array/full_engine.h"
 #include "array/links.h"
+#include "array/quick_engine.h"
 #include "array/repeats.h"
+#include "array/tokens.h"
 #include "formats/array_status.h"
 #include "formats/patches.h"
 
@@ -15,26 +18,26 @@ namespace {
 
 class Sequencer {
  public:
-  Sequencer(ArrayState& state, std::span<const Op> ops, const RunOptions& options)
-      : state_(state),
-        ops_(ops),
-        options_(options),
-        engine_(state, options.buffering_bytes, options.host),
-        repeats_(state, ops, options.buffers) {}
+  Sequencer(ArrayState& state, Engine& engine, std::span<const Op> ops, const RunOptions& options)
+      : state_(state), ops_(ops), options_(options), engine_(engine), repeats_(state, ops, options.buffers) {}
 
   RunResult run() {
     for (const uint16_t index : state_.used)
       state_.channels[index].moved_bytes = state_.channels[index].queued_bytes = 0;
-    const bool skips = options_.skip_repeats && options_.host == nullptr;
+    const std::vector<uint32_t> tokens_before = unawaited_tokens(state_);
+    const size_t assumed_before = assumptions();
+    const bool skips = options_.skip_repeats && options_.host == nullptr && !state_.execution;
     for (; op_ < ops_.size() && !stopped(); ++op_) {
       if (skips) op_ = repeats_.skip(op_, engine_.steps());
       execute(ops_[op_]);
+      if (!result_.assumed_at_op && assumptions() != assumed_before) result_.assumed_at_op = op_;
     }
     engine_.come_to_rest();
     if (engine_.exhausted()) {
       result_.stall.reset();
-      result_.not_analysed = fmt::format("the array was still moving after the limit of {} steps", kMaxSteps);
+      result_.not_analysed = engine_.gave_up();
     }
+    if (!stopped()) result_.token_leak = find_token_leak(state_, tokens_before, ops_);
     drop_fallout();
     result_.steps = engine_.steps();
     result_.exact &= engine_.exact() && !state_.has_cores();
@@ -43,6 +46,8 @@ class Sequencer {
 
  private:
   [[nodiscard]] bool stopped() const { return result_.stall || !result_.not_analysed.empty() || engine_.exhausted(); }
+
+  [[nodiscard]] size_t assumptions() const { return state_.execution ? state_.execution->assumptions : 0; }
 
   void give_up(std::string_view why) { result_.not_analysed = fmt::format("op {} {}", op_, why); }
 
@@ -87,18 +92,39 @@ class Sequencer {
       Channel& channel = state_.channel(*id);
       offset % 8 == 4 ? push(channel, value & mask) : set_control(channel, merged(channel.control));
     } else if (const uint32_t lock = (offset - layout.locks) / kLockStride; lock < layout.lock_count) {
-      set_lock(tile, state_.own_lock(tile, lock), mask, value);
+      set_lock(tile, lock, mask, value);
     } else if (uint32_t* word = state_.switches.find_register(tile, offset)) {
       if (merged(*word) != *word) reconfigure();
       *word = merged(*word);
-    } else if (kind_of(tile) == TileKind::Core && !state_.tile(tile).has_program &&
-               ((offset >= kCoreProgram && offset < kCoreProgramEnd) ||
-                (offset == kCoreControl && bit(value & mask, 0)))) {
+    } else if (kind_of(tile) == TileKind::Core && offset >= kCoreProgram) {
+      write_core(tile, offset, mask, value);
+    } else if (tile.row != 0 && offset < (tile.row == 1 ? kMemoryTileBytes : kCoreDataEnd)) {
+      write_data(tile, offset, mask, value);
+    }
+  }
+
+  void write_core(TileId tile, uint32_t offset, uint32_t mask, uint32_t value) {
+    if (offset >= kCoreProgramEnd && offset != kCoreControl) return;
+    const bool gives_program = offset != kCoreControl || bit(value & mask, kCoreEnable);
+    if (gives_program && !state_.tile(tile).has_program) {
       reconfigure();
       state_.tile(tile).has_program = true;
-    } else if (tile.row != 0 && offset < (tile.row == 1 ? kMemoryTileBytes : kCoreDataEnd) && !state_.has_cores()) {
+    }
+    if (!state_.execution || options_.loading || !state_.tile(tile).has_program) return;
+    TileCore& core = state_.execution->cores[index_of(tile)];
+    const bool only_enables = offset == kCoreControl && gives_program && !bit(value & mask, kCoreReset);
+    if (core.opacity || (only_enables && core.executes())) return;
+    core.opacity = Opacity::Reprogrammed;
+    state_.links_stale = true;
+  }
+
+  void write_data(TileId tile, uint32_t offset, uint32_t mask, uint32_t value) {
+    if (state_.execution && !options_.loading) {
+      engine_.settle_all();
+      state_.execution->write_memory(tile, offset, mask, value);
+    } else if (!state_.execution && !state_.has_cores()) {
       Bytes& memory = state_.tile(tile).memory;
-      store<uint32_t>(memory, offset, merged(u32(memory, offset)));
+      store<uint32_t>(memory, offset, (u32(memory, offset) & ~mask) | (value & mask));
     }
   }
 
@@ -121,22 +147,25 @@ class Sequencer {
       channel.tasks.clear();
       channel.phase = Phase::Fetch;
       channel.done_bytes = 0;
+      if (state_.execution) state_.execution->reset_channel(ArrayState::channel_index(channel.id));
     }
     const bool ends_early = channel.id.direction == Direction::S2mm && (bits(control, 17, 16) != 0 || bit(control, 3));
     if (ends_early || bit(control, 4) || (shim && bits(control, 2, 1) != 0)) {
-      channel.doubt = "it is paused, compresses, takes descriptors out of order or ends them early";
+      channel.doubt = Doubt::UnmodelledMode;
     }
   }
 
-  void set_lock(TileId tile, Lock& lock, uint32_t mask, uint32_t value) {
+  void set_lock(TileId tile, uint32_t id, uint32_t mask, uint32_t value) {
+    const Lock& lock = state_.own_lock(tile, id);
     const bool contested = !options_.loading && !state_.tile(tile).opaque && lock.acquirer >= 0;
-    if (contested) catch_up();
+    // Setting a lock loses whatever it held, so whoever could have taken that goes first.
+    if (contested || (state_.execution && (options_.timing.array_is_fast || lock.value != 0))) catch_up();
     const auto merged = static_cast<uint8_t>(((lock.value & ~mask) | (value & mask)) & kMaxLockValue);
     if (contested && merged != lock.value) {
       Channel& acquirer = state_.channels[static_cast<size_t>(lock.acquirer)];
-      if (!acquirer.tasks.empty()) acquirer.doubt = "the stream sets its lock while it runs";
+      if (!acquirer.tasks.empty()) acquirer.doubt = Doubt::LockSetByStream;
     }
-    if (!state_.tile(tile).opaque) lock.value = merged;
+    engine_.set_lock(tile, id, merged);
   }
 
   /// Whether a queued task will fetch this descriptor. An idle channel fetches a task's first at once.
@@ -151,12 +180,12 @@ class Sequencer {
   void before_rewrite(TileId tile, uint32_t number) {
     if (options_.loading) return;
     const auto first = state_.channels.begin() + ArrayState::channel_index({tile, Direction::S2mm, 0});
-    for (Channel& channel : std::span(first, ArrayState::kChannelsPerTile)) {
+    for (Channel& channel : std::span(first, kChannelsPerTile)) {
       if (!will_fetch(channel, number) || state_.tile(tile).opaque) continue;
       note({DefectKind::ReuseHazard, op_, channel.id, number});
       engine_.settle(channel);
       if (!will_fetch(channel, number)) continue;
-      channel.doubt = "a descriptor was rewritten while in use";
+      channel.doubt = Doubt::DescriptorRewritten;
       state_.links_stale = true;
     }
   }
@@ -199,8 +228,10 @@ class Sequencer {
     if (!options_.loading) engine_.settle(channel);
     const bool full = channel.tasks.size() > kQueueDepth;
     note({full ? DefectKind::QueueOverflow : DefectKind::QueueHazard, op_, channel.id, task.first});
-    if (full) channel.doubt = "a push onto its full queue was dropped";
-    return !full;
+    // Executed cores may be stuck already, and the stream is then followed to the wait that shows it.
+    if (!full || state_.execution) return true;
+    channel.doubt = Doubt::PushDropped;
+    return false;
   }
 
   /// Fills in the task's chain, and returns the bytes of one run of it.
@@ -249,6 +280,8 @@ class Sequencer {
   void check_route(Channel& channel, uint32_t number, uint32_t runs) {
     const Descriptor& descriptor = state_.descriptor(channel.id.tile, number);
     const Path& path = path_of(state_, channel, descriptor);
+    // Where a header is in the data, the full engine reads it as it is sent.
+    if (state_.execution && descriptor.has_packet == 0 && path.packet_switched) return;
     if (path.reconfigures) give_up("sends control packets, which rewrite registers with data that we do not see");
     if (path.unrouted && descriptor.length != 0)
       note({DefectKind::Unrouted, op_, channel.id, number, runs * descriptor.bytes()});
@@ -280,6 +313,7 @@ class Sequencer {
   }
 
   void poll(const Op& op) {
+    if (options_.loading && state_.execution) return;  // the cores start once all is in place
     const auto id = channel_of_status(op.address);
     if (!id || state_.tile(id->tile).opaque) {
       result_.exact = false;
@@ -295,12 +329,12 @@ class Sequencer {
     if (!result_.stall) return;
     result_.stall->is_poll = true;
     // Only "idle" is a status that cannot come and go between two of the model's steps.
-    if (!bit(op.mask & ~op.value, kRunning)) result_.stall->doubt = "the poll is for a status that we only approximate";
+    if (!bit(op.mask & ~op.value, kRunning)) result_.stall->doubt = Doubt::ApproximatePoll;
   }
 
   void stall(Channel& channel, bool no_token) {
     engine_.come_to_rest();
-    result_.stall = explain_stall(state_, engine_, channel, no_token);
+    result_.stall = options_.explains ? explain_stall(state_, engine_, channel, no_token) : Stall{};
     result_.stall->op = op_;
   }
 
@@ -333,7 +367,7 @@ class Sequencer {
   ArrayState& state_;
   std::span<const Op> ops_;
   const RunOptions& options_;
-  DmaEngine engine_;
+  Engine& engine_;
   Repeats repeats_;
   RunResult result_;
   size_t op_ = 0;
@@ -342,7 +376,12 @@ class Sequencer {
 }  // namespace
 
 RunResult run_ops(ArrayState& state, std::span<const Op> ops, const RunOptions& options) {
-  return Sequencer(state, ops, options).run();
+  if (state.execution) {
+    FullEngine engine(state, *state.execution, options.timing, options.host);
+    return Sequencer(state, engine, ops, options).run();
+  }
+  QuickEngine engine(state, options.timing.buffering_bytes, options.host);
+  return Sequencer(state, engine, ops, options).run();
 }
 
 }  // namespace xdna

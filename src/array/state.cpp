@@ -18,6 +18,34 @@ bool ArrayState::usable(ChannelId id, uint32_t number) {
          (found.release_value == 0 || find_lock(id.tile, found.release_lock) != nullptr);
 }
 
+void ArrayState::fetch(Channel& channel) {
+  if (!usable(channel.id, channel.descriptor_id)) {
+    channel.phase = Phase::Invalid;
+    return;
+  }
+  channel.descriptor = descriptor(channel.id.tile, channel.descriptor_id);
+  DescriptorSlot& slot = tile(channel.id.tile).descriptors[channel.descriptor_id];
+  channel.patch = slot.patch;
+  if (slot.decoded.iteration_wrap > 1) {
+    slot.decoded.iteration = (slot.decoded.iteration + 1) % slot.decoded.iteration_wrap;
+  }
+  channel.phase = Phase::Acquire;
+}
+
+void leave_descriptor(Channel& channel) {
+  channel.phase = Phase::Fetch;
+  channel.done_bytes = 0;
+  if (channel.descriptor.has_next != 0) {
+    channel.descriptor_id = static_cast<uint8_t>(channel.descriptor.next);
+    return;
+  }
+  if (Task& task = channel.tasks.front(); --task.runs_left == 0) {
+    channel.tokens += task.issues_token ? 1 : 0;
+    channel.tasks.erase(channel.tasks.begin());
+  }
+  if (!channel.tasks.empty()) channel.descriptor_id = channel.tasks.front().first;
+}
+
 bool ArrayState::has_cores() const { return std::ranges::any_of(tiles, &Tile::has_program); }
 
 }  // namespace xdna

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "array/descriptor.h"
+#include "array/execution.h"
 #include "array/outcome.h"
 #include "array/routes.h"
 
@@ -45,10 +46,14 @@ struct Path {
     bool operator==(const Receiver&) const = default;
   };
   std::vector<Receiver> receivers;  // those whose pace we know
+  /// What a packet holds, as indices of the execution's arbiters: one for each receiver, and then those of the
+  /// switches.
+  std::vector<uint16_t> arbiters;
   bool unrouted = false;
   bool exact = true;
   bool reconfigures = false;
-  std::string_view doubt;
+  /// It passes a switch that routes by packet header.
+  bool packet_switched = false;
   bool operator==(const Path&) const = default;
 };
 
@@ -77,8 +82,16 @@ struct Channel {
   bool fed_by_unknown = false;    // by a core or trace unit, which can send anything at any time
   int last_sender = -1;
 
-  std::string_view doubt;  // why its progress may differ on hardware
+  Doubt doubt = Doubt::None;
   uint64_t visit = 0;
+
+  [[nodiscard]] uint64_t remaining_bytes() const { return descriptor.bytes() - done_bytes; }
+  [[nodiscard]] bool has_finite_work() const { return !tasks.empty() && !tasks.front().endless; }
+  /// How much more a receiver can be sent, if the fabric holds `buffering_bytes`.
+  [[nodiscard]] uint64_t room(uint32_t buffering_bytes) const {
+    const uint64_t capacity = buffering_bytes + (phase == Phase::Transfer ? remaining_bytes() : 0);
+    return capacity - std::min(capacity, buffered_bytes);
+  }
   bool operator==(const Channel&) const = default;
 };
 
@@ -92,7 +105,7 @@ struct Lock {
 struct Tile {
   std::vector<DescriptorSlot> descriptors;
   bool has_program = false;
-  /// A core's program can reach this tile's locks, so nothing is known of the pace of its DMAs.
+  /// A core that is not executed can reach this tile's locks, so nothing is known of the pace of its DMAs.
   bool opaque = false;
   Bytes memory;
   bool operator==(const Tile&) const = default;
@@ -101,7 +114,6 @@ struct Tile {
 struct ArrayState {
   ArrayState();
 
-  static constexpr size_t kChannelsPerTile = 12, kLocksPerTile = 64;
   static constexpr uint16_t channel_index(ChannelId id) {
     return static_cast<uint16_t>(index_of(id.tile) * kChannelsPerTile + static_cast<size_t>(id.direction) * 6 +
                                  id.index);
@@ -122,6 +134,7 @@ struct ArrayState {
     return in_array(tile) ? &own_lock(tile, id % kLocksPerTile) : nullptr;
   }
   Lock& own_lock(TileId tile, uint32_t id) { return locks[index_of(tile) * kLocksPerTile + id]; }
+  [[nodiscard]] size_t lock_index(const Lock& lock) const { return static_cast<size_t>(&lock - locks.data()); }
   const Descriptor& descriptor(TileId id, uint32_t number) {
     DescriptorSlot& slot = tile(id).descriptors[number];
     if (slot.stale) slot.decoded = decode_descriptor(kind_of(id), slot.words);
@@ -130,6 +143,8 @@ struct ArrayState {
   }
   /// Whether the channel can run this descriptor.
   bool usable(ChannelId id, uint32_t number);
+  /// Loads the channel's next descriptor.
+  void fetch(Channel& channel);
   [[nodiscard]] bool has_cores() const;
   bool operator==(const ArrayState&) const = default;
 
@@ -141,9 +156,19 @@ struct ArrayState {
   std::vector<uint16_t> used;
   /// Routes or programs changed since paths and senders were worked out.
   bool links_stale = true;
+  uint64_t relinks = 0;
   uint64_t reconfigurations = 0;
   uint64_t visit = 0;
+  /// Absent in the quick model, to which every core is opaque.
+  std::optional<Execution> execution;
 };
+
+/// Moves a channel on from a descriptor that it has finished: to the next, to the task's next run, or to the next task.
+void leave_descriptor(Channel& channel);
+
+/// Whether a lock with this value lets an acquire pass. A negative amount asks for at least that much, and takes it.
+/// Any other asks for exactly that value, and takes nothing.
+constexpr bool can_acquire(uint8_t value, int amount) { return amount < 0 ? value >= -amount : value == amount; }
 
 /// Calls visit(number) for each descriptor in a task's chain.
 template <typename Visit>

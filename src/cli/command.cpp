@@ -45,6 +45,11 @@ void Arguments::text(const std::string& name, std::string& value, const std::str
   app_.add_option(name, value, help)->type_name(kind);
 }
 
+void Arguments::texts(const std::string& name, std::vector<std::string>& values, const std::string& kind,
+                      const std::string& help) {
+  app_.add_option(name, values, help)->type_name(kind);
+}
+
 void Arguments::required(const std::string& name, std::string& value, const std::string& kind,
                          const std::string& help) {
   app_.add_option(name, value, help)->type_name(kind)->required();

@@ -23,6 +23,8 @@ class Arguments {
   void flag(const std::string& name, bool& value, const std::string& help);
   /// A name without dashes is a positional argument.
   void text(const std::string& name, std::string& value, const std::string& kind, const std::string& help);
+  void texts(const std::string& name, std::vector<std::string>& values, const std::string& kind,
+             const std::string& help);
   void required(const std::string& name, std::string& value, const std::string& kind, const std::string& help);
   void choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
               const std::string& help);

@@ -24,6 +24,8 @@ class Diagnose : public Subcommand {
     arguments.text("--baseline", baseline_, "FILE",
                    "A capture of a good run, to show the first stream that differs from it");
     arguments.text("--html", html_, "FILE", "Also write the report as one web page");
+    arguments.flag("--no-cores", no_cores_,
+                   "Do not execute the cores: quicker, and blind to hangs that only they explain");
     arguments.flag("--json", json_, "Print the report as JSON");
   }
 
@@ -39,8 +41,9 @@ class Diagnose : public Subcommand {
     }
     const Timeline timeline = TRY(load_timeline(capture_));
     const auto good = baseline_.empty() ? std::nullopt : std::optional(TRY(load_timeline(baseline_)));
-    Diagnosis diagnosis = diagnose(timeline, {.baseline = good ? &*good : nullptr});
-    if (good && diagnosis.baseline) diagnosis.baseline->baseline_verdict = diagnose(*good).verdict;
+    const Cores cores = no_cores_ ? Cores::Opaque : Cores::Executed;
+    Diagnosis diagnosis = diagnose(timeline, {.baseline = good ? &*good : nullptr, .cores = cores});
+    if (good && diagnosis.baseline) diagnosis.baseline->baseline_verdict = diagnose(*good, {.cores = cores}).verdict;
     return show(to_report(diagnosis), timeline);
   }
 
@@ -51,7 +54,7 @@ class Diagnose : public Subcommand {
   }
 
   std::string capture_, log_, baseline_, html_;
-  bool json_ = false;
+  bool no_cores_ = false, json_ = false;
 };
 
 }  // namespace

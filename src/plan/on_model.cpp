@@ -1,6 +1,6 @@
 #include "plan/on_model.h"
 
-#include "array/model.h"
+#include "array/device.h"
 
 namespace xdna {
 namespace {
@@ -25,14 +25,15 @@ class RunBuffers : public HostMemory {
   const pb::Plan::Run& run_;
 };
 
-Result<pb::PlanResult::Kind> run_step(const pb::Plan& plan, const pb::Plan::Step& step, ArrayModel& model,
+Result<pb::PlanResult::Kind> run_step(const pb::Plan& plan, const pb::Plan::Step& step, ArrayDevice& array,
                                       std::vector<Bytes>& buffers) {
   for (const auto& check : step.checks()) std::ranges::fill(buffers[check.buffer()], '\0');
   for (const pb::Plan::Run& run : step.runs()) {
     RunBuffers memory(buffers, run);
-    const RunResult result = model.run(TRY(parse_txn(at(plan.streams(), run.stream()))), {}, &memory);
-    if (!result.not_analysed.empty()) return fail("the model cannot run this: {}", result.not_analysed);
-    if (result.stall) return pb::PlanResult::HUNG;
+    const Bytes& stream = at(plan.streams(), run.stream());
+    const ArrayDevice::Ending ending = array.run(TRY(parse_txn(stream)), stream, memory);
+    if (ending.kind == ArrayDevice::Ending::Kind::NotAnalysed) return fail("the model cannot run this: {}", ending.why);
+    if (ending.kind == ArrayDevice::Ending::Kind::Stuck) return pb::PlanResult::HUNG;
   }
   const bool right =
       std::ranges::all_of(step.checks(), [&](const auto& check) { return passes(check, buffers[check.buffer()]); });
@@ -42,8 +43,8 @@ Result<pb::PlanResult::Kind> run_step(const pb::Plan& plan, const pb::Plan::Step
 }  // namespace
 
 Result<pb::PlanResult> run_on_model(const pb::Plan& plan) {
-  std::vector<ArrayModel> models;
-  for (const auto& context : plan.contexts()) models.emplace_back(TRY(parse_pdi(context.pdi())), kLikelyBuffering);
+  std::vector<ArrayDevice> arrays;
+  for (const auto& context : plan.contexts()) arrays.emplace_back(TRY(parse_pdi(context.pdi())));
   std::vector<Bytes> buffers;
   for (const auto& buffer : plan.buffers()) buffers.push_back(initial_contents(buffer));
 
@@ -52,7 +53,7 @@ Result<pb::PlanResult> run_on_model(const pb::Plan& plan) {
   while (result.kind() == pb::PlanResult::PASSED && result.steps_begun() < steps * plan.repeat()) {
     const pb::Plan::Step& step = at(plan.steps(), result.steps_begun() % steps);
     result.set_steps_begun(result.steps_begun() + 1);
-    result.set_kind(TRY(run_step(plan, step, models[step.context()], buffers)));
+    result.set_kind(TRY(run_step(plan, step, arrays[step.context()], buffers)));
   }
   return result;
 }

@@ -43,13 +43,18 @@ std::pair<uint32_t, uint32_t> locate(const pb::Plan& plan, const Place& place, b
   return {0, 0};
 }
 
+const Finding* modelled_hang(const Diagnosis& diagnosis) {
+  if (diagnosis.verdict != Verdict::DmaMismatch) return nullptr;
+  const Finding& cause = diagnosis.findings.front();
+  return cause.kind() == FindingKind::TokenLeak ? &cause : deadlock_of(diagnosis);
+}
+
 Attempt attempt_on_model(const pb::Plan& plan) {
   Attempt attempt{diagnose(timeline_of(plan)), std::nullopt};
   const Diagnosis& diagnosis = attempt.diagnosis;
   if (diagnosis.verdict == Verdict::UnsignalledFence) attempt.hung_step = plan.steps_size() - 1;
-  if (diagnosis.verdict == Verdict::DmaMismatch && diagnosis.confidence == Confidence::Proven) {
-    attempt.hung_step = locate(plan, diagnosis.findings.front().place.value_or(Place{}), false).first;
-  }
+  if (const Finding* hang = modelled_hang(diagnosis))
+    attempt.hung_step = locate(plan, hang->place.value_or(Place{}), false).first;
   return attempt;
 }
 

@@ -9,9 +9,12 @@ namespace xdna {
 struct Attempt {
   /// In the plan's own numbering of submissions.
   Diagnosis diagnosis;
-  /// The step that hung on the device, or that the model proves must.
+  /// The step that hung on the device, or on the model.
   std::optional<uint32_t> hung_step;
 };
+
+/// The finding at whose run the array model stops, or null.
+const Finding* modelled_hang(const Diagnosis& diagnosis);
 
 Attempt attempt_on_model(const pb::Plan& plan);
 

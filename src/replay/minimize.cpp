@@ -1,6 +1,7 @@
 #include "replay/minimize.h"
 
 #include <numeric>
+#include <set>
 
 #include "array/registers.h"
 #include "formats/txn.h"
@@ -11,36 +12,86 @@ namespace {
 /// For each run of a plan, in order, the op in the first plan's stream that each of its ops was.
 using OpOrigins = std::vector<std::vector<size_t>>;
 
-/// What must stay the same for a smaller plan to have the same trouble.
-struct Trouble {
-  Verdict verdict{};
-  std::optional<uint32_t> hung_submission{};
+/// The array model's work on all of one search's attempts, after which it cuts no more. It is about half a minute.
+constexpr uint64_t kMaxSearchSteps = 500'000'000;
+
+/// One finding, in the first plan's numbering.
+struct Mark {
   FindingKind kind{};
   std::pair<uint32_t, uint32_t> run{};
   std::optional<size_t> op{};
   std::optional<ChannelId> channel{}, root{};
   size_t chain_length = 0;
   uint64_t shortfall = 0;
+  /// The core nearest to the cause, with what it has had and wants. Without that, any starved core would do.
+  std::optional<CoreWait> core{};
+  bool operator==(const Mark&) const = default;
+};
+
+/// What must stay the same for a smaller plan to have the same trouble.
+struct Trouble {
+  Verdict verdict{};
+  std::optional<uint32_t> hung_submission{};
+  /// The cause, the deadlock, and the other defects of the run that hangs, which may be why it does.
+  std::vector<Mark> marks{};
+  std::vector<std::string> dimensions{};
   bool operator==(const Trouble&) const = default;
 };
 
-Trouble trouble_of(const pb::Plan& plan, const Attempt& attempt, bool on_device, const OpOrigins* origins) {
-  Trouble trouble{attempt.diagnosis.verdict};
-  if (attempt.hung_step) trouble.hung_submission = at(plan.steps(), *attempt.hung_step).origin();
-  if (trouble.verdict != Verdict::DmaMismatch) return trouble;
-  const Finding& cause = attempt.diagnosis.findings.front();
-  const auto [step, run] = locate(plan, cause.place.value_or(Place{}), on_device);
-  const FindingSite site = site_of(cause);
-  trouble.kind = cause.kind();
-  trouble.run = {at(plan.steps(), step).origin(), at(at(plan.steps(), step).runs(), run).origin()};
+Mark mark_of(const pb::Plan& plan, const Finding& finding, bool on_device, const OpOrigins* origins) {
+  const auto [step, run] = locate(plan, finding.place.value_or(Place{}), on_device);
+  const FindingSite site = site_of(finding);
+  Mark mark{.kind = finding.kind(),
+            .run = {at(plan.steps(), step).origin(), at(at(plan.steps(), step).runs(), run).origin()},
+            .channel = site.channel,
+            .chain_length = site.chain.size()};
+  if (finding.kind() == FindingKind::UnfinishedWork || finding.kind() == FindingKind::UnwrittenParameter) {
+    if (!site.cores.empty()) mark.core = site.cores.front();
+    return mark;
+  }
   size_t ordinal = run;
   for (uint32_t i = 0; i < step; ++i) ordinal += static_cast<size_t>(at(plan.steps(), i).runs_size());
-  trouble.op = site.op && origins != nullptr ? origins->at(ordinal).at(*site.op) : site.op;
-  trouble.channel = site.channel;
-  if (!site.chain.empty()) trouble.root = site.chain.back();
-  trouble.chain_length = site.chain.size();
-  trouble.shortfall = site.bytes_expected.value_or(0) - site.bytes_sent.value_or(0);
+  mark.op = site.op && origins != nullptr ? origins->at(ordinal).at(*site.op) : site.op;
+  if (!site.chain.empty()) mark.root = site.chain.back();
+  // One push into a port with no route shows the fault as well as many.
+  if (finding.kind() != FindingKind::UnroutedPush)
+    mark.shortfall = site.bytes_expected.value_or(0) - site.bytes_sent.value_or(0);
+  if (const auto* deadlock = std::get_if<causes::ArrayStall>(&finding.cause)) {
+    for (const Waiter& waiter : deadlock->stall.chain) {
+      if (waiter.core) mark.core = waiter.core;
+    }
+  }
+  return mark;
+}
+
+bool is_same_run(const Finding& a, const Finding& b) {
+  return a.place && b.place && a.place->submission == b.place->submission &&
+         a.place->sub_command == b.place->sub_command;
+}
+
+Trouble trouble_of(const pb::Plan& plan, const Attempt& attempt, bool on_device, const OpOrigins* origins) {
+  const Diagnosis& diagnosis = attempt.diagnosis;
+  Trouble trouble{diagnosis.verdict};
+  if (attempt.hung_step) trouble.hung_submission = at(plan.steps(), *attempt.hung_step).origin();
+  if (trouble.verdict != Verdict::DmaMismatch) return trouble;
+  const Finding* deadlock = deadlock_of(diagnosis);
+  for (const Finding& finding : diagnosis.findings) {
+    const bool beside_deadlock = deadlock != nullptr && is_same_run(finding, *deadlock);
+    const bool explains = finding.severity == Severity::Defect && beside_deadlock;
+    if (finding.kind() == FindingKind::Shape && finding.severity != Severity::Cause) {
+      const bool beside_cause = is_same_run(finding, diagnosis.findings.front());
+      if (beside_cause) trouble.dimensions = dimensions_of(finding);
+    } else if (finding.severity == Severity::Cause || explains) {
+      trouble.marks.push_back(mark_of(plan, finding, on_device, origins));
+    }
+  }
   return trouble;
+}
+
+std::set<FindingKind> kinds_in(const Diagnosis& diagnosis) {
+  std::set<FindingKind> kinds;
+  for (const Finding& finding : diagnosis.findings) kinds.insert(finding.kind());
+  return kinds;
 }
 
 /// The plan with only these runs, counted across its steps, and only the contexts that they use.
@@ -144,21 +195,30 @@ Result<std::vector<size_t>> shrink(size_t count, const std::function<Result<bool
 
 Result<pb::Plan> minimize(const pb::Plan& plan, const Attempt& first, bool on_device, const Attempter& attempt) {
   const Trouble wanted = trouble_of(plan, first, on_device, nullptr);
+  const std::set<FindingKind> kinds = kinds_in(first.diagnosis);
+  uint64_t steps = 0;
   const auto same = [&](const pb::Plan& smaller, const OpOrigins* origins) -> Result<bool> {
     const auto is_hung_step = [&](const pb::Plan::Step& step) {
       return !wanted.hung_submission || step.origin() == wanted.hung_submission;
     };
     if (std::ranges::none_of(smaller.steps(), is_hung_step)) return false;
-    return trouble_of(smaller, TRY(attempt(smaller)), on_device, origins) == wanted;
+    const Attempt tried = TRY(attempt(smaller));
+    steps += tried.diagnosis.model_steps;
+    // A cut may not bring in a fault of its own.
+    const bool is_clean = wanted.marks.empty() || std::ranges::includes(kinds, kinds_in(tried.diagnosis));
+    return is_clean && trouble_of(smaller, tried, on_device, origins) == wanted;
   };
-  pb::Plan fewer = with_runs(
-      plan, TRY(shrink(count_runs(plan), [&](const auto& kept) { return same(with_runs(plan, kept), nullptr); })));
+  pb::Plan fewer = with_runs(plan, TRY(shrink(count_runs(plan), [&](const auto& kept) -> Result<bool> {
+                               return steps < kMaxSearchSteps ? same(with_runs(plan, kept), nullptr) : false;
+                             })));
   if (!first.hung_step) return fewer;
 
   const Pieces pieces = TRY(Pieces::of(fewer));
   OpOrigins origins;
-  const std::vector<size_t> kept =
-      TRY(shrink(pieces.size(), [&](const auto& some) { return same(pieces.keeping(some, origins), &origins); }));
+  steps = 0;
+  const std::vector<size_t> kept = TRY(shrink(pieces.size(), [&](const auto& some) -> Result<bool> {
+    return steps < kMaxSearchSteps ? same(pieces.keeping(some, origins), &origins) : false;
+  }));
   return pieces.keeping(kept, origins);
 }
 

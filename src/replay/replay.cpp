@@ -64,9 +64,8 @@ class Replayer {
 /// Where the capture hung: in a submission, or (0) in a wait. A derived capture hangs where the model says.
 std::optional<uint32_t> hang_of(const Diagnosis& diagnosis) {
   if (diagnosis.orphan_call) return 0;
-  const bool proved = diagnosis.source && diagnosis.source->derived && diagnosis.verdict == Verdict::DmaMismatch &&
-                      diagnosis.confidence == Confidence::Proven;
-  return proved ? diagnosis.submission : diagnosis.hung_submission;
+  const Finding* hang = diagnosis.source && diagnosis.source->derived ? modelled_hang(diagnosis) : nullptr;
+  return hang != nullptr && hang->place ? hang->place->submission : diagnosis.hung_submission;
 }
 
 }  // namespace

@@ -12,11 +12,51 @@ void set_if(Json& object, const char* key, const std::optional<T>& value) {
   if (value) object[key] = *value;
 }
 
+Json core_json(const CoreWait& wait) {
+  Json out{{"tile", tile_json(wait.tile)},
+           {"pc", wait.pc},
+           {"lock_tile", tile_json(wait.lock_tile)},
+           {"lock", wait.lock},
+           {"lock_value", wait.lock_value},
+           {"lock_needed", wait.needed_value},
+           {"had", wait.had}};
+  set_if(out, "wants", wait.wants);
+  set_if(out, "block_bytes", wait.block_bytes);
+  return out;
+}
+
+std::string_view opacity_name(Opacity why) {
+  switch (why) {
+    case Opacity::NoCode: return "no-code";
+    case Opacity::NotStarted: return "not-started";
+    case Opacity::Undecodable: return "undecodable";
+    case Opacity::Unmodelled: return "unmodelled-instruction";
+    case Opacity::DataDecides: return "data-decides";
+    case Opacity::Reprogrammed: return "reprogrammed";
+    case Opacity::SharesLocks: return "shares-locks";
+    case Opacity::UnknownRoutes: return "unknown-routes";
+    case Opacity::RunsFree: return "runs-free";
+  }
+  return "";
+}
+
+Json coverage_json(const CoreCoverage& coverage) {
+  Json opaque = Json::array();
+  for (const OpaqueCore& core : coverage.opaque) {
+    opaque.push_back({{"tile", tile_json(core.tile)}, {"why", opacity_name(core.why)}, {"pc", core.pc}});
+  }
+  return {{"executed", coverage.executed}, {"opaque", opaque}};
+}
+
 Json finding_json(const ReportedFinding& finding) {
   Json out{{"kind", finding.kind}, {"severity", name_of(finding.severity)}, {"text", finding.text}};
   if (finding.place) out.update(place_json(*finding.place));
   set_if(out, "line", finding.line);
+  set_if(out, "run_index", finding.run_index);
   set_if(out, "op", finding.site.op);
+  if (const auto& word = finding.site.parameter)
+    out.update({{"tile", tile_json(word->tile)}, {"offset", word->offset}, {"pc", word->pc}});
+  for (const CoreWait& wait : finding.site.cores) out["cores"].push_back(core_json(wait));
   if (finding.site.channel) out.update(channel_json(*finding.site.channel));
   set_if(out, "descriptor", finding.site.descriptor);
   set_if(out, "buffer", finding.site.argument);
@@ -132,6 +172,7 @@ Json to_json(const Report& report) {
                              {"kernel", stack.kernel},
                              {"user", stack.user}});
   }
+  if (report.cores) out["cores"] = coverage_json(*report.cores);
   if (report.replay) out["replay"] = replay_json(*report.replay, report.replay_summary);
   if (report.model) out["model"] = model_json(*report.model);
   if (report.baseline) out["baseline"] = baseline_json(*report.baseline);

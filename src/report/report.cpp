@@ -11,6 +11,7 @@ ReportedFinding report_finding(const Finding& finding, const Diagnosis& diagnosi
                            .severity = finding.severity,
                            .text = std::move(words.text),
                            .place = finding.place,
+                           .run_index = finding.run_index,
                            .site = site_of(finding),
                            .chain = std::move(words.chain),
                            .dimensions = dimensions_of(finding)};
@@ -52,6 +53,11 @@ Report to_report(const Diagnosis& diagnosis) {
   append(report.evidence, words.evidence);
   append(report.ruled_out, words.ruled_out);
   append(report.missing, words.missing);
+  if (const Finding* deadlock = deadlock_of(diagnosis))
+    report.waiting_cores = wording::waiting_cores_text(site_of(*deadlock).cores);
+  if (diagnosis.cores) wording::add_opaque_cores(*diagnosis.cores, report.missing);
+  const auto* check = std::get_if<grounds::StreamCheck>(&diagnosis.grounds);
+  report.has_several_runs = check != nullptr && check->streams > 1;
   wording::add_log(diagnosis, report);
   wording::add_blind_spots(diagnosis, report);
   if (diagnosis.replay) report.replay_summary = wording::replay_summary(*diagnosis.replay, diagnosis.verdict);

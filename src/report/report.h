@@ -12,6 +12,7 @@ struct ReportedFinding {
   Severity severity = Severity::Note;
   std::string text;
   std::optional<Place> place{};
+  std::optional<size_t> run_index{};
   FindingSite site{};
   /// Who waits for whom, if that is more than one channel.
   std::vector<std::string> chain{};
@@ -35,6 +36,10 @@ struct Report : Conclusion {
   std::vector<std::string> details;
   std::vector<ReportedFinding> findings;
   std::vector<std::string> evidence, ruled_out, missing;
+  /// A line for each group of cores that wait alike in the deadlock.
+  std::vector<std::string> waiting_cores;
+  /// `check` was given several streams, so a finding must say which it is in.
+  bool has_several_runs = false;
   std::string next_step;
   /// Only for a replay: how it compares with the capture.
   std::string replay_summary;

@@ -39,12 +39,14 @@ std::string findings_text(const Report& report) {
   std::vector<std::string> others;
   for (const ReportedFinding& finding : report.findings) {
     if (!finding.told()) {
-      others.push_back(finding_text(finding));
+      const bool names_run = report.has_several_runs && finding.run_index;
+      others.push_back((names_run ? fmt::format("Run {}. ", *finding.run_index) : "") + finding_text(finding));
     } else if (chain.empty()) {
       for (size_t i = 0; i < finding.chain.size(); ++i) chain += wrap(fmt::format("  {}. ", i + 1), finding.chain[i]);
     }
   }
-  return (chain.empty() ? "" : "\nWho waits for whom\n" + chain) + section("Findings", others);
+  return (chain.empty() ? "" : "\nWho waits for whom\n" + chain) + section("Cores that wait", report.waiting_cores) +
+         section("Findings", others);
 }
 
 std::string replay_text(const ReplayComparison& replay, const std::string& summary) {

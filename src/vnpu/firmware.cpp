@@ -93,7 +93,7 @@ Bytes Firmware::create_context(ByteView body) {
   while (contexts_.contains(id)) ++id;
   Bytes answer = pack_words({kNoResources});
   if (id < Board::kManagement && !faults_.refuse_contexts) {
-    contexts_.emplace(id, Context{Partition(memory_, u16(body, 10))});
+    contexts_.emplace(id, Context{Partition(memory_, monitor_, u16(body, 10))});
     answer =
         pack_words({kSuccess, id, id | 1U << 16 /* its vector, and one pair of rings */}) + board_.open_channel(id);
   }
@@ -121,7 +121,7 @@ Bytes Firmware::report_array_status(ByteView body) {
   auto context = std::ranges::find_if(contexts_, [](const auto& entry) { return entry.second.resume_at.has_value(); });
   if (context == contexts_.end()) context = contexts_.find(last_context_);
   const Bytes all =
-      context != contexts_.end() ? position_of(context->second).second : Partition(memory_, 0).array_status();
+      context != contexts_.end() ? position_of(context->second).second : Partition(memory_, monitor_, 0).array_status();
   Bytes dump;
   for (uint32_t column = 0; column < kColumns; ++column) {
     if (bit(u32(body, 16), column)) dump += slice(all, uint64_t{column} * kStatusColumnBytes, kStatusColumnBytes);
@@ -158,7 +158,7 @@ void Firmware::work(Context& context) {
 
 void Firmware::execute(Context& context, const Board::Request& request, std::optional<FaultKind> fault) {
   using End = Partition::Execution::End;
-  last_context_ = request.channel;
+  if (std::exchange(last_context_, request.channel) != request.channel) context.partition.after_switch();
   dead_ = fault == FaultKind::DeadFirmware;
   faults_.ignore_queries |= fault == FaultKind::QueriesIgnored;
   faults_.refuse_contexts |= fault == FaultKind::Degraded;

@@ -9,8 +9,8 @@ namespace xdna {
 /// Answers the driver's mailbox messages, as far as the driver's source shows what real firmware answers.
 class Firmware {
  public:
-  Firmware(Board& board, GuestMemory& memory, Faults faults)
-      : board_(board), memory_(memory), faults_(std::move(faults)) {}
+  Firmware(Board& board, GuestMemory& memory, Monitor& monitor, Faults faults)
+      : board_(board), memory_(memory), monitor_(monitor), faults_(std::move(faults)) {}
 
   /// Runs until the board stops.
   Result<> run();
@@ -43,6 +43,7 @@ class Firmware {
 
   Board& board_;
   GuestMemory& memory_;
+  Monitor& monitor_;
   Faults faults_;
   std::map<uint32_t, Context> contexts_;  // by id, which is also the channel
   uint32_t last_context_ = 0;

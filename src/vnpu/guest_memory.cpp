@@ -5,10 +5,6 @@
 
 #include <array>
 
-#include "base/file.h"
-#include "base/socket.h"
-#include "base/text.h"
-
 namespace xdna {
 namespace {
 
@@ -54,17 +50,7 @@ Result<> GuestMemory::advertise_coherent_walks() {
 Result<> GuestMemory::find_root_table() {
   if (root_table_) return {};
   TRY(map());
-  const Fd monitor = TRY(connect_to(qmp_path_));
-  TRY(write_all(monitor.get(), fmt::format(R"({{"execute":"qmp_capabilities"}}{{"execute":"human-monitor-command",)"
-                                           R"("arguments":{{"command-line":"xp /1gx {:#x}"}}}})"
-                                           "\n",
-                                           kIommuRegisters + kRootTableRegister)));
-  for (Bytes seen; !seen.ends_with(": 0x");) {
-    const Bytes next = TRY(read_up_to(monitor.get(), 1));
-    if (next.empty()) return fail("QEMU did not say where the IOMMU's root table is");
-    seen += next;
-  }
-  root_table_ = parse_number(TRY(read_up_to(monitor.get(), 16)), 16).value_or(0) & kFrameMask;
+  root_table_ = TRY(monitor_.read_physical(kIommuRegisters + kRootTableRegister)) & kFrameMask;
   return {};
 }
 

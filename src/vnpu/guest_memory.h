@@ -6,7 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/fd.h"
-#include "base/result.h"
+#include "vnpu/monitor.h"
 
 namespace xdna {
 
@@ -14,8 +14,7 @@ namespace xdna {
 /// device, so we walk the guest's VT-d tables as the IOMMU would.
 class GuestMemory {
  public:
-  GuestMemory(std::string ram_path, std::string qmp_path)
-      : ram_path_(std::move(ram_path)), qmp_path_(std::move(qmp_path)) {}
+  GuestMemory(std::string ram_path, Monitor& monitor) : ram_path_(std::move(ram_path)), monitor_(monitor) {}
   GuestMemory(const GuestMemory&) = delete;
   GuestMemory& operator=(const GuestMemory&) = delete;
   ~GuestMemory();
@@ -39,7 +38,8 @@ class GuestMemory {
   /// From `address` to the end of its page, or nothing if it is not mapped.
   [[nodiscard]] std::span<char> translate(uint32_t pasid, uint64_t address) const;
 
-  std::string ram_path_, qmp_path_;
+  std::string ram_path_;
+  Monitor& monitor_;
   Fd file_;
   std::span<char> ram_;
   std::optional<uint64_t> root_table_;

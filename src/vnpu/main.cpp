@@ -34,8 +34,9 @@ Result<> run(const std::vector<std::string>& arguments) {
 
   Board board(low_word(parse_number(protocol[0]).value_or(0)), low_word(parse_number(protocol[1]).value_or(0)));
   board.speak_unknown_protocol(faults.unknown_protocol);
-  GuestMemory memory(arguments[1], arguments[2]);
-  const std::jthread firmware([&] { exit_on_failure(Firmware(board, memory, faults).run()); });
+  Monitor monitor(arguments[2]);
+  GuestMemory memory(arguments[1], monitor);
+  const std::jthread firmware([&] { exit_on_failure(Firmware(board, memory, monitor, faults).run()); });
   Result<> served = serve_vfio_user(arguments[0], board, [&] { return memory.advertise_coherent_walks(); });
   board.stop();
   return served;

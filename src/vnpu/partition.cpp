@@ -58,21 +58,24 @@ void Partition::configure(ByteView body) {
   for (uint32_t unit = 0; unit < std::min(u32(body, 0), 32U); ++unit) {
     designs_.push_back(uint64_t{bits(u32(body, 4 + 4 * unit), 16, 0)} << kAddressShift);
   }
-  model_.reset();
+  array_.reset();
 }
 
 bool Partition::load_design(uint32_t unit) {
-  if (model_ && unit == loaded_unit_) return true;
+  if (array_ && unit == loaded_unit_) return true;
   if (unit >= designs_.size()) return false;
   // The message gives no length, so read more for as long as the image is cut short.
   for (uint64_t size = 64 * kKiB; size <= kMaxPdiBytes; size *= 4) {
     const Bytes image = read_heap(designs_[unit], size);
     const auto design = parse_pdi(image);
     if (!design) continue;
-    model_.emplace(*design, kMostBuffering);
-    if (!model_->state().has_cores()) model_.emplace(*design, kLikelyBuffering);
+    // Executing cores is far slower than the hardware, and the driver's timeout must not see that.
+    array_.emplace(*design, [&monitor = monitor_](const std::function<void()>& work) {
+      const bool stopped = monitor.stop_guest().has_value();
+      work();
+      if (stopped) std::ignore = monitor.continue_guest();
+    });
     loaded_unit_ = unit;
-    unmodelled_ = false;
     return true;
   }
   return false;
@@ -111,11 +114,9 @@ std::pair<uint32_t, Bytes> Partition::preview(uint32_t opcode, ByteView body, do
   const std::vector<Run> runs = runs_in(opcode, body);
   const Bytes bytes = runs.empty() ? Bytes() : stream_of(runs[0]);
   auto stream = parse_txn(bytes);
-  if (!stream || !load_design(runs[0].unit) || !model_) return {0, array_status()};
+  if (!stream || !load_design(runs[0].unit) || !array_) return {0, array_status()};
   stream->ops.resize(static_cast<size_t>(std::clamp(fraction, 0.0, 1.0) * static_cast<double>(stream->ops.size())));
-  ArrayModel copy = *model_;
-  copy.run(*stream, {});
-  return {low_word(stream->ops.size()), status_dump(copy.state())};
+  return {low_word(stream->ops.size()), status_dump(array_->preview(*stream))};
 }
 
 uint64_t Partition::first_argument(uint32_t opcode, ByteView body) {
@@ -131,24 +132,18 @@ Partition::Execution Partition::run(const Run& run) {
   using enum Execution::End;
   const Bytes bytes = stream_of(run);
   const auto stream = parse_txn(bytes);
-  if (!stream || !load_design(run.unit) || !model_) return {Rejected, 0, {}};
-  if (unmodelled_) return {};
+  if (!stream || !load_design(run.unit) || !array_) return {Rejected, 0, {}};
 
   std::map<uint32_t, uint64_t> addresses = run.buffers ? std::map<uint32_t, uint64_t>{} : patched_arguments(*stream);
   for (uint32_t i = 0; run.buffers && i < run.buffers->size(); ++i) addresses[i] = (*run.buffers)[i];
   ProcessBuffers buffers(memory_, pasid_, std::move(addresses), fault_);
 
-  // We cannot run a core's program, so with one we count bytes, and hang only where that is proved.
-  const bool has_cores = model_->state().has_cores();
-  const RunResult result = model_->run(*stream, {}, has_cores ? nullptr : &buffers);
+  const ArrayDevice::Ending ending = array_->run(*stream, bytes, buffers);
   if (fault_) return {Stuck, 0, {}};
-  if (result.stall && (!has_cores || result.stall->doubt.empty())) {
-    if (const char* path = std::getenv("VNPU_STUCK_STREAM")) std::ignore = write_file(path, bytes);
-    return {Stuck, 0, low_word(result.stall->op)};
-  }
-  const bool lost_track = result.stall || !result.not_analysed.empty();
-  unmodelled_ = lost_track && has_cores;
-  return {lost_track && !has_cores ? Rejected : Completed, 0, {}};
+  if (ending.kind == ArrayDevice::Ending::Kind::NotAnalysed) return {Rejected, 0, {}};
+  if (ending.kind == ArrayDevice::Ending::Kind::Completed) return {};
+  if (const char* path = std::getenv("VNPU_STUCK_STREAM")) std::ignore = write_file(path, bytes);
+  return {Stuck, 0, ending.op ? std::optional(low_word(*ending.op)) : std::nullopt};
 }
 
 Partition::Execution Partition::execute(uint32_t opcode, ByteView body) {
@@ -161,6 +156,6 @@ Partition::Execution Partition::execute(uint32_t opcode, ByteView body) {
   return {runs.empty() ? Execution::End::Rejected : Execution::End::Completed, 0, {}};
 }
 
-Bytes Partition::array_status() const { return status_dump(model_ ? model_->state() : ArrayState()); }
+Bytes Partition::array_status() const { return status_dump(array_ ? array_->state() : ArrayState()); }
 
 }  // namespace xdna

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "array/model.h"
+#include "array/device.h"
 #include "vnpu/guest_memory.h"
 
 namespace xdna {
@@ -22,13 +22,18 @@ class Partition {
     bool write;
   };
 
-  Partition(GuestMemory& memory, uint32_t pasid) : memory_(memory), pasid_(pasid) {}
+  Partition(GuestMemory& memory, Monitor& monitor, uint32_t pasid)
+      : memory_(memory), monitor_(monitor), pasid_(pasid) {}
 
   void add_heap(uint64_t address, uint64_t bytes) { heap_.push_back({address, bytes}); }
   /// Takes the body of a "load design" message.
   void configure(ByteView body);
   /// Runs the commands of any of the execute messages.
   Execution execute(uint32_t opcode, ByteView body);
+  /// Another context has had the array since this one last did.
+  void after_switch() {
+    if (array_) array_->switch_away();
+  }
   [[nodiscard]] Bytes array_status() const;
   /// The op and the array's status part of the way through a message's first command, which is left unrun.
   std::pair<uint32_t, Bytes> preview(uint32_t opcode, ByteView body, double fraction);
@@ -56,14 +61,13 @@ class Partition {
   Execution run(const Run& run);
 
   GuestMemory& memory_;
+  Monitor& monitor_;
   uint32_t pasid_;
   std::vector<HeapChunk> heap_;
   std::vector<uint64_t> designs_;  // the address of each compute unit's PDI
-  std::optional<ArrayModel> model_;
+  std::optional<ArrayDevice> array_;
   std::optional<Access> fault_;
   uint32_t loaded_unit_ = 0;
-  /// The design has cores, and the model has lost track of it.
-  bool unmodelled_ = false;
 };
 
 }  // namespace xdna

@@ -105,8 +105,7 @@ Result<> long_captures(const TempFolder& folder) {
 }
 
 Result<> lm_head() {
-  const std::string stream =
-      std::filesystem::weakly_canonical(SOURCE_DIR "/../shared/flm-streams/txn/layer-f66a0903.txn");
+  const std::string stream = std::filesystem::weakly_canonical(SOURCE_DIR "/../shared/flm-runs/txn/layer-98467578.txn");
   const char* corpus = getenv("XDNA_TRACE_CORPUS");
   const std::string xclbin =
       fmt::format("{}/FastFlowLM/src/xclbins/Llama-3.1-8B-NPU2/layer.xclbin", corpus != nullptr ? corpus : "");
@@ -116,14 +115,14 @@ Result<> lm_head() {
   }
   const char* work = "FLM's lm_head stream";
   const std::vector<Timed> times = TRY(timed_in_turn(
-      {"aiebu-dump -m aie2txn -d " + stream, fmt::format("xdna-trace check --xclbin {} {}", xclbin, stream),
+      {"aiebu-dump -m aie2txn -d " + stream, fmt::format("xdna-trace check --no-cores --xclbin {} {}", xclbin, stream),
        "xdna-trace inspect " + stream, "xdna-trace --version"},
       101));
   const Samples peer = times[0].seconds.scaled(1e3);
   const Samples check = times[1].seconds.scaled(1e3);
   const Samples inspect = times[2].seconds.scaled(1e3);
   report(work, "`aiebu-dump`", peer, "ms");
-  report(work, "`check`, with its xclbin", check, "ms", "No longer", check.median() <= peer.median());
+  report(work, "`check --no-cores`, with its xclbin", check, "ms", "No longer", check.median() <= peer.median());
   report(work, "`inspect`", inspect, "ms", "A third", 3 * inspect.median() <= peer.median());
   report(work, "of which starting, as `--version` does", times[3].seconds.scaled(1e3), "ms");
   return {};

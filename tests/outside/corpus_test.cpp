@@ -91,12 +91,12 @@ TEST_CASE("aiebu's sample stream parses, and Riallto's sequences are refused") {
 TEST_CASE("check names the dimensions of each of FastFlowLM's cases, and no other") {
   using Keys = std::set<std::string>;
   const std::map<std::string, Keys> cases{
-      {"llama-8b-healthy", {}},
-      {"qwen3-1.7b-healthy", {}},
-      {"llama-8b-kv16", {"num_key_value_heads"}},
-      {"llama-8b-vocab32000", {"vocab_size"}},
-      {"llama-8b-intermediate12288", {"intermediate_size"}},
-      {"custom-32q16kv",
+      {"0.9.45/llama-8b", {}},
+      {"0.9.45/qwen3-1.7b", {}},
+      {"0.9.45/llama-8b-kv16", {"num_key_value_heads"}},
+      {"0.9.45/llama-8b-vocab32000", {"vocab_size"}},
+      {"0.9.45/llama-8b-intermediate12288", {"intermediate_size"}},
+      {"0.9.45/custom-32q16kv",
        {"hidden_size", "intermediate_size", "num_attention_heads", "num_key_value_heads", "vocab_size"}}};
   for (const auto& [name, expected] : cases) {
     Keys named;
@@ -114,9 +114,9 @@ TEST_CASE("check names the dimensions of each of FastFlowLM's cases, and no othe
 }
 
 TEST_CASE("our decoding agrees with aiebu-dump on every stream of FastFlowLM's") {
-  const auto streams = files_in(shared_path("flm-streams/txn"), ".txn");
+  const auto streams = files_in(shared_path("flm-runs/txn"), ".txn");
   need_program("aiebu-dump");
-  CHECK(streams.size() == 59);
+  CHECK(streams.size() == 366);
   for (const fs::path& path : streams) {
     const Bytes bytes = contents(path);
     CAPTURE(path.string());
@@ -146,15 +146,15 @@ TEST_CASE("docs/flm-shapes.md holds the table that the tool makes") {
 TEST_CASE("check --model agrees with the streams on each of FastFlowLM's cases") {
   const auto check = [](const std::string& name) {
     const std::string set = fs::path(flm_runs(name).front().xclbin).parent_path();
-    return shell(fmt::format("xdna-trace check --model {} --xclbins {}", shared_path("flm-streams/" + name), set));
+    return shell(fmt::format("xdna-trace check --model {} --xclbins {}", shared_path("flm-runs/" + name), set));
   };
-  const Finished healthy = check("llama-8b-healthy");  // a skip inside CHECK would count as a failure
+  const Finished healthy = check("0.9.45/llama-8b");  // a skip inside CHECK would count as a failure
   CHECK(healthy.status == 0);
-  CHECK(check("qwen3-1.7b-healthy").status == 0);
-  CHECK_CONTAINS(check("llama-8b-kv16").output, "config.json: num_key_value_heads\n");
-  CHECK_CONTAINS(check("llama-8b-vocab32000").output, "config.json: vocab_size\n");
-  CHECK_CONTAINS(check("llama-8b-intermediate12288").output, "config.json: intermediate_size\n");
-  CHECK_CONTAINS(check("custom-32q16kv").output, "Llama engine chooses");
+  CHECK(check("0.9.45/qwen3-1.7b").status == 0);
+  CHECK_CONTAINS(check("0.9.45/llama-8b-kv16").output, "config.json: num_key_value_heads\n");
+  CHECK_CONTAINS(check("0.9.45/llama-8b-vocab32000").output, "config.json: vocab_size\n");
+  CHECK_CONTAINS(check("0.9.45/llama-8b-intermediate12288").output, "config.json: intermediate_size\n");
+  CHECK_CONTAINS(check("0.9.45/custom-32q16kv").output, "Llama engine chooses");
 }
 
 }  // namespace xdna::test

@@ -27,7 +27,7 @@ struct Subject {
         bytes(contents(run.stream)),
         design(must(extract_pdi(xclbin).and_then(parse_pdi))),
         stream(must(parse_txn(bytes))),
-        fresh(design) {
+        fresh(design, Cores::Executed) {
     size_t first = 0;
     for (size_t i = 0; i < stream.ops.size(); ++i) {
       const Op& op = stream.ops[i];
@@ -58,8 +58,8 @@ struct Subject {
 };
 
 std::vector<FlmRun> healthy_runs() {
-  std::vector<FlmRun> runs = distinct_flm_runs("llama-8b-healthy");
-  std::ranges::copy(distinct_flm_runs("qwen3-1.7b-healthy"), std::back_inserter(runs));
+  std::vector<FlmRun> runs = distinct_flm_runs("0.9.45/llama-8b");
+  std::ranges::copy(distinct_flm_runs("0.9.45/qwen3-1.7b"), std::back_inserter(runs));
   return runs;
 }
 

@@ -2,6 +2,7 @@
 
 #include "analysis/check.h"
 #include "array/sequencer.h"
+#include "core/assembler.h"
 #include "support/harness.h"
 
 namespace xdna::test {
@@ -38,6 +39,19 @@ DesignBuilder through_core() {
   return design;
 }
 
+DesignBuilder running(std::string_view program) {
+  constexpr TileId kTile{0, 2};
+  DesignBuilder design = up_to_core_tile();
+  design.set_lock(kTile, 0, 1);
+  design.set_lock(kTile, 2, 1);
+  design.ring({kTile, Direction::S2mm, 0}, 0, {locked_core_block(0x1000, kCoreBlock, 0, 1)});
+  design.ring({kTile, Direction::Mm2s, 0}, 1, {locked_core_block(0x2000, kCoreBlock, 3, 2)});
+  Bytes code = must(core::assemble(core::Isa::Aie2p, fmt::format("mov r0, #-1\nmov r1, #1\n{}", program)));
+  code.resize(round_up(code.size(), 16));
+  design.start_core(kTile, code);
+  return design;
+}
+
 Transfer transfer(ChannelId channel, uint32_t descriptor, uint32_t bytes, bool token) {
   return {channel, descriptor, channel.direction == Direction::S2mm ? 0U : 1U, 0, {.length = bytes / 4}, token};
 }
@@ -53,7 +67,7 @@ TxnWriter echo(uint32_t in, uint32_t out) {
 Judgement judge(const DesignBuilder& design, const TxnWriter& stream, const Buffers& buffers) {
   const Bytes pdi = design.pdi();
   const Bytes txn = stream.finish();
-  return Judge(must(parse_pdi(pdi))).judge(must(parse_txn(txn)), buffers);
+  return Judge(must(parse_pdi(pdi)), Cores::Executed).judge(must(parse_txn(txn)), buffers);
 }
 
 Report check(const DesignBuilder& design, const TxnWriter& stream, const Buffers& buffers) {
@@ -65,18 +79,18 @@ Report check(const DesignBuilder& design, const TxnWriter& stream, const Buffers
 double compare_with_every_step(const Pdi& design, const Txn& stream, const Buffers& buffers, uint32_t buffering_bytes) {
   ArrayState skipping = ArrayModel(design, buffering_bytes).state();
   ArrayState stepping = skipping;
+  const Timing timing{.buffering_bytes = buffering_bytes};
   double share = 1;
   for (int run = 0; run < 2; ++run) {
-    const RunResult quick = run_ops(skipping, stream.ops, {buffering_bytes, buffers});
-    const RunResult full =
-        run_ops(stepping, stream.ops, {.buffering_bytes = buffering_bytes, .buffers = buffers, .skip_repeats = false});
+    const RunResult quick = run_ops(skipping, stream.ops, {.timing = timing, .buffers = buffers});
+    const RunResult full = run_ops(stepping, stream.ops, {.timing = timing, .buffers = buffers, .skip_repeats = false});
     CHECK(quick.defects == full.defects);
     CHECK(quick.stall == full.stall);
     CHECK(quick.not_analysed == full.not_analysed);
     CHECK(quick.exact == full.exact);
     // Left out: the search's scratch marks, and a fetched patch, which is read only to move real bytes.
     for (ArrayState* state : {&skipping, &stepping}) {
-      state->visit = 0;
+      state->visit = state->relinks = 0;
       for (Channel& channel : state->channels) {
         channel.visit = 0;
         channel.patch.reset();

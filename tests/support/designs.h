@@ -21,6 +21,11 @@ DesignBuilder up_to_core_tile();
 /// The same, with a program on that core.
 DesignBuilder through_core();
 
+/// The same, with this AIE2P program running on it. Blocks of `kCoreBlock` bytes come in at 0x71000 under its locks 48
+/// (empty) and 49 (full), and go out from 0x72000 under 50 and 51. The program starts with -1 in r0, and 1 in r1.
+DesignBuilder running(std::string_view program);
+constexpr uint32_t kCoreBlock = 64;
+
 Transfer transfer(ChannelId channel, uint32_t descriptor, uint32_t bytes, bool token = false);
 
 /// Asks for `out` bytes back, sends `in`, and waits for the output.

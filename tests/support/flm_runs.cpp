@@ -5,12 +5,14 @@
 
 namespace xdna::test {
 
-std::string flm_xclbins() { return corpus_path("FastFlowLM/src/xclbins"); }
+std::string flm_xclbins(const std::string& release) {
+  return corpus_path(release.starts_with("0.9.43") ? "FastFlowLM-0.9.43/src/xclbins" : "FastFlowLM/src/xclbins");
+}
 
 std::vector<FlmRun> flm_runs(const std::string& name, const std::string& phase) {
-  const Bytes table = contents(shared_path("flm-streams/" + name + "/runs.tsv"));
-  const std::string xclbins = flm_xclbins();
-  const std::string streams = shared_path("flm-streams/txn");
+  const Bytes table = contents(shared_path("flm-runs/" + name + "/runs.tsv"));
+  const std::string xclbins = flm_xclbins(name);
+  const std::string streams = shared_path("flm-runs/txn");
   std::vector<FlmRun> runs;
   for (const std::string_view line : split(table, "\n")) {
     const auto fields = split(line, "\t");

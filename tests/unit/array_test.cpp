@@ -167,7 +167,7 @@ TEST_CASE("rewriting a descriptor is a hazard only while a task has yet to fetch
 
 TEST_CASE("what one run leaves in the array is there for the next") {
   const Bytes pdi = loopback().pdi();
-  Judge carried(must(parse_pdi(pdi)));
+  Judge carried(must(parse_pdi(pdi)), Cores::Executed);
   const Hash fresh = carried.fingerprint();
   const auto run = [&](const TxnWriter& writer) {
     const Bytes stream = writer.finish();
@@ -185,7 +185,7 @@ TEST_CASE("an unknown op is not analysed, and never a pass") {
   Bytes stream = echo(kBlock, kBlock).finish();
   store<uint8_t>(stream, stream.size() - 16, 0x84);
   const Bytes pdi = loopback().pdi();
-  const Judgement judgement = Judge(must(parse_pdi(pdi))).judge(must(parse_txn(stream)), {});
+  const Judgement judgement = Judge(must(parse_pdi(pdi)), Cores::Executed).judge(must(parse_txn(stream)), {});
   CHECK(judgement.outcome == Outcome::NotAnalysed);
   CHECK_CONTAINS(judgement.run.not_analysed, "op 7 has code 0x84");
 }
@@ -207,7 +207,7 @@ TEST_CASE("a stall behind a race is not called a proof") {
   design.ring({{0, 1}, Direction::Mm2s, 2}, 9, {locked_block(0, kBlock, 1, 0)});
   const Judgement judgement = judge(design, echo(kBlock, 3 * kBlock));
   CHECK(judgement.outcome == Outcome::Undecided);
-  CHECK_CONTAINS(must(judgement.run.stall).doubt, "race for one lock");
+  CHECK(must(judgement.run.stall).doubt == Doubt::LockRace);
 }
 
 TEST_CASE("the array status shows a stalled channel") {

@@ -123,7 +123,7 @@ TEST_CASE("damaged designs and streams are refused or judged, and nothing worse"
     }
     const auto design = parse_pdi(pdi);
     const auto txn = parse_txn(stream);
-    if (design && txn) judged += Judge(*design).judge(*txn, {}).outcome != Outcome::Safe ? 1 : 0;
+    if (design && txn) judged += Judge(*design, Cores::Executed).judge(*txn, {}).outcome != Outcome::Safe ? 1 : 0;
   }
   CHECK(judged > 50);
 }

@@ -24,12 +24,14 @@ std::optional<grounds::FaultyRun::StatusCheck> check_array_status(const Case& fa
     if (query.array_status.empty() || query.array_context.value_or(job.context) != job.context ||
         query.begin_ns < job.submitted_ns || (job.ended_ns != 0 && query.end_ns > job.ended_ns))
       continue;
-    const auto agreeing = std::ranges::count_if(stall.chain, [&](const Waiter& waiter) {
+    std::vector<Waiter> channels = stall.chain;
+    std::erase_if(channels, [](const Waiter& waiter) { return waiter.core.has_value(); });
+    const auto agreeing = std::ranges::count_if(channels, [&](const Waiter& waiter) {
       const uint32_t status = channel_status(query.array_status, waiter.channel).value_or(0);
       if (waiter.blocked == Blocked::NoTask || waiter.blocked == Blocked::NoToken) return !bit(status, kRunning);
       return bit(status, kRunning) && bit(status, kStalledOnLock) == (waiter.blocked == Blocked::OnLock);
     });
-    return grounds::FaultyRun::StatusCheck{.channels = stall.chain.size(), .agreeing = static_cast<size_t>(agreeing)};
+    return grounds::FaultyRun::StatusCheck{.channels = channels.size(), .agreeing = static_cast<size_t>(agreeing)};
   }
   return std::nullopt;
 }
@@ -54,18 +56,26 @@ std::optional<Diagnosis> find_dma_mismatch(const Case& facts) {
   const ReviewedRun& run = deadlock != runs.end() ? *deadlock : *cause;
   const Job& job = facts.timeline[run.id.job];
 
+  std::vector<Finding> findings = placed_findings(facts, run);
+  const bool inherits = proves_hang(facts, run) && run.inherits_from != nullptr;
+  if (inherits) findings = inherited_findings(placed_findings(facts, *run.inherits_from), findings);
+  const JobId at_fault = inherits ? run.inherits_from->id.job : run.id.job;
+
   grounds::FaultyRun faulty{.link = link_to_hang(facts, run),
-                            .shape_explains = shape_explains(run.checked.findings),
+                            .shape_explains = shape_explains(findings),
                             .state_known = run.certain,
                             .completed = job.state == ErtState::Completed};
   if (proves_hang(facts, run) && run.checked.stall) faulty.status = check_array_status(facts, *run.checked.stall, job);
 
-  const bool proven = proves_hang(facts, run) && run.certain;
-  const std::vector<Finding> findings = placed_findings(facts, run);
+  // A race could have gone another way, but not if the device was seen to hang at this very job.
+  const Doubt excused = run.id.job == facts.hung ? Doubt::Race : Doubt::None;
+  const bool proven = proves_hang(facts, run) && run.certain && run.checked.doubt() <= excused;
   Diagnosis diagnosis =
       blame(findings.front(), proven ? Confidence::Proven : Confidence::Likely, facts.timeline.started_ns(job));
   diagnosis.findings.insert(diagnosis.findings.end(), findings.begin() + 1, findings.end());
-  diagnosis.submission = number_of(run.id.job);
+  diagnosis.submission = number_of(at_fault);
+  const CoreAccount& cores = run.checked.cores;
+  if (cores.executed + cores.opaque.size() != 0) diagnosis.cores = {cores.executed, cores.opaque};
   diagnosis.grounds = faulty;
   explain_hung_job(facts, diagnosis);
   return diagnosis;

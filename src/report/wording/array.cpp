@@ -15,6 +15,7 @@ std::string no_route_text(uint64_t bytes, ChannelId channel) {
 }
 
 std::string link_text(const Waiter& waiter) {
+  if (waiter.core && waiter.blocked == Blocked::OnLock) return core_wait_text(*waiter.core);
   std::string who = with_descriptor(waiter);
   const std::string done = size_text(waiter.descriptor_done);
   const std::string whole = size_text(waiter.descriptor_bytes);
@@ -28,6 +29,8 @@ std::string link_text(const Waiter& waiter) {
     case Blocked::OnData: return fmt::format("{} has {} of its {} and waits for the rest", who, done, whole);
     case Blocked::OnRoom:
       return fmt::format("{} has had {} of its {} taken and waits to send the rest", who, done, whole);
+    case Blocked::OnArbiter: return who + " waits for a switch's arbiter, which another sender's packet holds";
+    case Blocked::Ended: return "the program in " + name_of(waiter.channel.tile) + " has ended";
     case Blocked::NoRoute: return who + " " + no_route_text(waiter.descriptor_bytes, waiter.channel);
     case Blocked::NoSource:
       return fmt::format("{} expects {}, and the design has no route that leads to it", who, whole);
@@ -69,21 +72,69 @@ std::string defect_text(const Defect& defect) {
   return "";
 }
 
+std::string doubt_text(Doubt doubt) {
+  switch (doubt) {
+    case Doubt::None: break;
+    case Doubt::Race:
+      return "parts of the design race, though it hangs under every schedule and buffer size that was tried";
+    case Doubt::Assumption:
+      return "it rests on memory that nothing wrote being zero, or on a store to an unknown address doing no harm";
+    case Doubt::DependsOnTiming: return "it ends under some schedules and buffer sizes";
+    case Doubt::NeedsBuffering:
+      return "it ends only if the fabric buffers enough, and how much it buffers is not known";
+    case Doubt::LockRace: return "two channels race for one lock";
+    case Doubt::SharedPort: return "two senders share one port, in an order that we cannot know";
+    case Doubt::HeadersInData: return "its packet headers are in the data, which we do not see";
+    case Doubt::LockEquality: return "it waits for a lock to equal a value";
+    case Doubt::LockOutOfRange: return "it takes a lock out of its range";
+    case Doubt::LockSetByStream: return "the stream sets its lock while it runs";
+    case Doubt::UnmodelledMode: return "it is paused, compresses, takes descriptors out of order or ends them early";
+    case Doubt::DescriptorRewritten: return "a descriptor was rewritten while in use";
+    case Doubt::PushDropped: return "a push onto its full queue was dropped";
+    case Doubt::ApproximatePoll: return "the poll is for a status that we only approximate";
+  }
+  return "";
+}
+
+/// Between two cores, or a core and the stream, data may pass many channels that only hand it on.
+bool only_passes_on(const std::vector<Waiter>& chain, size_t index) {
+  const bool has_cores = std::ranges::any_of(chain, [](const Waiter& waiter) { return waiter.core.has_value(); });
+  const Waiter& waiter = chain[index];
+  return has_cores && index != 0 && index + 1 != chain.size() && !waiter.core && waiter.channel.tile.row != 0 &&
+         waiter.blocked != Blocked::OnArbiter;
+}
+
+std::vector<std::string> chain_text(const std::vector<Waiter>& chain) {
+  std::vector<std::string> links;
+  std::vector<std::string> passed;
+  for (size_t i = 0; i < chain.size(); ++i) {
+    if (only_passes_on(chain, i)) {
+      add_once(passed, name_of(chain[i].channel.tile));
+      continue;
+    }
+    const std::string way = passed.empty() ? "" : fmt::format("through the DMAs of {}: ", list_text(passed));
+    links.push_back(way + link_text(chain[i]));
+    passed.clear();
+  }
+  return links;
+}
+
 }  // namespace
 
-Words words_for(const causes::ArrayStall& cause, const Diagnosis& /*diagnosis*/) {
+Words words_for(const causes::ArrayStall& cause, const Diagnosis& diagnosis) {
   const Stall& stall = cause.stall;
   const Waiter& awaited = stall.chain.front();
   std::string wait = stall.is_poll ? "in a poll" : "for a task-complete token";
   if (&short_link(stall) != &awaited) wait += " of " + name_of(awaited.channel);
 
   Words words;
-  words.text = fmt::format("op {} {} for ever {}: {}", stall.op, stall.doubt.empty() ? "waits" : "may wait", wait,
-                           shortfall_text(stall));
-  if (!stall.doubt.empty()) words.details.push_back("This is not proved, because " + stall.doubt);
-  if (stall.chain.size() > 1) {
-    for (const Waiter& waiter : stall.chain) words.chain.push_back(link_text(waiter));
+  words.text = fmt::format("op {} {} for ever {}: {}", stall.op, leaves_likely(stall.doubt) ? "waits" : "may wait",
+                           wait, shortfall_text(stall));
+  if (stall.doubt != Doubt::None && diagnosis.confidence != Confidence::Proven) {
+    const std::string where = stall.doubtful_channel ? name_of(*stall.doubtful_channel) + ": " : "";
+    words.details.push_back("This is not proved, because " + where + doubt_text(stall.doubt));
   }
+  if (stall.chain.size() > 1) words.chain = chain_text(stall.chain);
   return words;
 }
 

@@ -4,17 +4,44 @@
 namespace xdna::wording {
 namespace {
 
-/// The first finding, with the model shape that explains it if there is one.
+/// "submission 3 (lm_head)", or among several streams given to `check`, "run 2".
+std::string run_name(const Finding& finding) {
+  return finding.place ? name_of(*finding.place) : fmt::format("run {}", finding.run_index.value_or(0));
+}
+
+/// The first finding, with the model shape that explains it if there is one, and the deadlock that it leads to.
 Words first_findings(const Diagnosis& diagnosis, bool shape_explains) {
-  Words words = words_for(diagnosis.findings.front(), diagnosis);
-  words.told.push_back(&diagnosis.findings.front());
-  if (!shape_explains) return words;
-  const Finding& shape = diagnosis.findings.at(1);
-  const Words why = words_for(shape, diagnosis);
-  words.text += "; " + why.text;
-  words.details.insert(words.details.end(), why.details.begin(), why.details.end());
-  words.told.push_back(&shape);
+  const Finding& cause = diagnosis.findings.front();
+  Words words = words_for(cause, diagnosis);
+  words.told.push_back(&cause);
+  const auto tell = [&](const Finding& finding, const std::string& lead) {
+    const Words more = words_for(finding, diagnosis);
+    words.text += lead + more.text;
+    words.details.insert(words.details.end(), more.details.begin(), more.details.end());
+    words.told.push_back(&finding);
+  };
+  if (shape_explains) tell(diagnosis.findings.at(1), "; ");
+
+  const bool leads_to_deadlock =
+      cause.kind() == FindingKind::UnfinishedWork || cause.kind() == FindingKind::UnwrittenParameter;
+  const Finding* deadlock = leads_to_deadlock ? deadlock_of(diagnosis) : nullptr;
+  if (deadlock == nullptr) return words;
+  const Words hang = words_for(*deadlock, diagnosis);
+  words.details.push_back(fmt::format("Then in {}, {}", run_name(*deadlock), hang.text));
+  words.details.insert(words.details.end(), hang.details.begin(), hang.details.end());
+  words.told.push_back(deadlock);
   return words;
+}
+
+/// How the model came by the deadlock, if it executed cores to do so.
+std::optional<std::string> cores_evidence(const Diagnosis& diagnosis) {
+  if (!diagnosis.cores || diagnosis.cores->executed == 0 || deadlock_of(diagnosis) == nullptr) return std::nullopt;
+  return fmt::format(
+      "The array model, executing {}, stops at that op, and ends under none of the schedules and buffer "
+      "sizes that it tried.{}",
+      count_text(diagnosis.cores->executed, "core"),
+      diagnosis.findings.front().kind() == FindingKind::UnfinishedWork ? " On an array at rest, the same run ends."
+                                                                       : "");
 }
 
 std::string status_sentence(const grounds::FaultyRun::StatusCheck& status) {
@@ -27,9 +54,9 @@ void add_link_to_hang(const grounds::FaultyRun& run, const Diagnosis& diagnosis,
   using Link = grounds::FaultyRun::Link;
   switch (run.link) {
     case Link::Deadlock:
-      words.evidence.emplace_back(
+      words.evidence.push_back(cores_evidence(diagnosis).value_or(
           "The array model, running the recorded stream on the recorded design, cannot get past that op whatever the "
-          "cores do.");
+          "cores do."));
       if (run.status) words.evidence.push_back(status_sentence(*run.status));
       if (!run.state_known) {
         words.missing.emplace_back(
@@ -69,13 +96,18 @@ std::string what_the_program_did(const Diagnosis& diagnosis) {
 Words checked_and_faulty(const grounds::StreamCheck& check, const Diagnosis& diagnosis) {
   Words words = first_findings(diagnosis, check.shape_explains);
   if (check.phase != flm::Phase::Unknown) words.text = name_of(check.phase) + ": " + words.text;
+  if (check.streams > 1) words.text = run_name(diagnosis.findings.front()) + ": " + words.text;
   if (diagnosis.confidence == Confidence::Proven) {
     words.happened = "These instructions can never finish on this design.";
     words.evidence = {"The array model cannot get past that op, with ample buffering and whatever the cores do."};
+  } else if (deadlock_of(diagnosis) != nullptr && diagnosis.cores) {
+    words.happened = "These instructions very probably never finish on this design.";
+    words.evidence = {"The defect is in the files; that it makes the device hang is not proved."};
   } else {
     words.happened = "These instructions have a mistake that can spoil their results or hang the NPU.";
     words.evidence = {"The defect is in the files; that it makes the device hang is not proved."};
   }
+  if (const std::optional<std::string> evidence = cores_evidence(diagnosis)) words.evidence = {*evidence};
   words.advice = "Fix the step named below, and check again.";
   words.next_step =
       "Change the stream, the design or the buffers so that they agree at that op. `xdna-trace inspect` lists a "
@@ -120,6 +152,11 @@ Words checked_and_clean(const grounds::StreamCheck& check, const Diagnosis& diag
   words.ruled_out.emplace_back("A wait with no token behind it.");
   if (check.has_design)
     words.ruled_out.emplace_back("A push into an unrouted port, and starvation on a path made only of DMAs.");
+  if (diagnosis.cores && diagnosis.cores->opaque.empty()) {
+    words.ruled_out.push_back(fmt::format(
+        "A core that waits for ever, in the schedule that was run: {} executed.",
+        diagnosis.cores->executed == 1 ? "the one was" : fmt::format("all {} were", diagnosis.cores->executed)));
+  }
   if (check.has_buffers) words.ruled_out.emplace_back("A descriptor outside its buffer.");
   if (check.phase != flm::Phase::Unknown)
     words.ruled_out.push_back(
@@ -127,10 +164,15 @@ Words checked_and_clean(const grounds::StreamCheck& check, const Diagnosis& diag
   return words;
 }
 
-void add_unchecked(const grounds::StreamCheck& check, Words& words) {
+void add_unchecked(const grounds::StreamCheck& check, const Diagnosis& diagnosis, Words& words) {
+  if (check.streams_run < check.streams) {
+    words.missing.push_back(fmt::format("{} after run {} could not be checked, since that one may not end.",
+                                        capitalised(count_text(check.streams - check.streams_run, "run")),
+                                        check.streams_run - 1));
+  }
   if (!check.has_design) {
     words.missing.emplace_back("Routes, rings and the model shape were not checked: pass --xclbin.");
-  } else if (check.has_cores) {
+  } else if (check.has_cores && !diagnosis.cores) {
     words.missing.emplace_back(
         "The design has core programs, which are taken to consume and produce whatever the stream needs.");
   }
@@ -187,8 +229,11 @@ Words words_for(const grounds::StreamCheck& check, const Diagnosis& diagnosis) {
   } else {
     words = checked_and_clean(check, diagnosis);
   }
-  words.evidence.insert(words.evidence.begin(), fmt::format("The stream has {}.", count_text(check.ops, "op")));
-  add_unchecked(check, words);
+  words.evidence.insert(
+      words.evidence.begin(),
+      fmt::format("The {} {}.", check.streams == 1 ? "stream has" : fmt::format("{} streams have", check.streams),
+                  count_text(check.ops, "op")));
+  add_unchecked(check, diagnosis, words);
   return words;
 }
 

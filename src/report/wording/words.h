@@ -34,6 +34,15 @@ Words words_for(const Finding& finding, const Diagnosis& diagnosis);
 Words words_for(const causes::ArrayStall& cause, const Diagnosis& diagnosis);
 Words words_for(const causes::StreamDefect& cause, const Diagnosis& diagnosis);
 
+// cores.cpp: what executing the cores finds.
+Words words_for(const causes::UnfinishedRun& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::UnwrittenParameters& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::LeakedTokens& cause, const Diagnosis& diagnosis);
+std::string core_wait_text(const CoreWait& wait);
+/// A line for each group of cores that wait alike, the largest first.
+std::vector<std::string> waiting_cores_text(const std::vector<CoreWait>& waits);
+void add_opaque_cores(const CoreCoverage& coverage, std::vector<std::string>& missing);
+
 // streams.cpp: verdicts on streams, recorded or checked.
 Words words_for(const causes::BaselineDifference& cause, const Diagnosis& diagnosis);
 Words words_for(const grounds::FaultyRun& run, const Diagnosis& diagnosis);

@@ -1,40 +1,17 @@
-#include "array/engine.h"
+#include "array/quick_engine.h"
+
+#include <fmt/format.h>
 
 #include "array/links.h"
 
 namespace xdna {
-namespace {
 
-uint64_t remaining(const Channel& channel) { return channel.descriptor.bytes() - channel.done_bytes; }
-
-bool has_finite_work(const Channel& channel) { return !channel.tasks.empty() && !channel.tasks.front().endless; }
-
-}  // namespace
-
-uint64_t DmaEngine::room(const Channel& receiver) const {
-  const uint64_t capacity = buffering_bytes_ + (receiver.phase == Phase::Transfer ? remaining(receiver) : 0);
-  return capacity - std::min(capacity, receiver.buffered_bytes);
-}
-
-void DmaEngine::fetch(Channel& channel) {
-  if (!state_.usable(channel.id, channel.descriptor_id)) {
-    channel.phase = Phase::Invalid;
-    return;
-  }
-  channel.descriptor = state_.descriptor(channel.id.tile, channel.descriptor_id);
-  DescriptorSlot& slot = state_.tile(channel.id.tile).descriptors[channel.descriptor_id];
-  channel.patch = slot.patch;
-  if (slot.decoded.iteration_wrap > 1)
-    slot.decoded.iteration = (slot.decoded.iteration + 1) % slot.decoded.iteration_wrap;
-  channel.phase = Phase::Acquire;
-}
-
-bool DmaEngine::acquire(Channel& channel) {
+bool QuickEngine::acquire(Channel& channel) {
   const Descriptor& descriptor = channel.descriptor;
   if (descriptor.acquires != 0) {
     uint8_t& value = state_.find_lock(channel.id.tile, descriptor.acquire_lock)->value;
     const int amount = lock_amount(descriptor.acquire_value);
-    if (amount < 0 ? value < -amount : value != amount) return false;
+    if (!can_acquire(value, amount)) return false;
     value = static_cast<uint8_t>(value + std::min(amount, 0));
   }
   channel.phase = Phase::Transfer;
@@ -48,29 +25,19 @@ bool DmaEngine::acquire(Channel& channel) {
   return true;
 }
 
-void DmaEngine::finish_descriptor(Channel& channel) {
+void QuickEngine::finish_descriptor(Channel& channel) {
   const Descriptor& descriptor = channel.descriptor;
   if (descriptor.release_value != 0) {
     Lock& lock = *state_.find_lock(channel.id.tile, descriptor.release_lock);
     const int value = lock.value + lock_amount(descriptor.release_value);
     lock.value = static_cast<uint8_t>(std::clamp<int>(value, 0, kMaxLockValue));
-    if (lock.value != value) channel.doubt = "it takes a lock out of its range";
+    if (lock.value != value) channel.doubt = Doubt::LockOutOfRange;
   }
-  exact_ &= channel.doubt.empty();
-  channel.phase = Phase::Fetch;
-  channel.done_bytes = 0;
-  if (descriptor.has_next != 0) {
-    channel.descriptor_id = static_cast<uint8_t>(descriptor.next);
-    return;
-  }
-  if (Task& task = channel.tasks.front(); --task.runs_left == 0) {
-    channel.tokens += task.issues_token ? 1 : 0;
-    channel.tasks.erase(channel.tasks.begin());
-  }
-  if (!channel.tasks.empty()) channel.descriptor_id = channel.tasks.front().first;
+  exact_ &= channel.doubt == Doubt::None;
+  leave_descriptor(channel);
 }
 
-bool DmaEngine::move_bytes(Channel& channel, uint64_t bytes, std::span<char> data) {
+bool QuickEngine::move_bytes(Channel& channel, uint64_t bytes, std::span<char> data) {
   if (host_ != nullptr && !copy_payload(state_, *host_, channel, data)) {
     channel.phase = Phase::Faulted;
     return false;
@@ -80,13 +47,14 @@ bool DmaEngine::move_bytes(Channel& channel, uint64_t bytes, std::span<char> dat
   return true;
 }
 
-bool DmaEngine::send(Channel& sender) {
+bool QuickEngine::send(Channel& sender) {
   const Path& path = path_of(state_, sender, sender.descriptor);
   exact_ &= path.exact;
-  uint64_t bytes = std::min(remaining(sender), host_ != nullptr ? kMiB : UINT64_MAX);
+  uint64_t bytes = std::min(sender.remaining_bytes(), host_ != nullptr ? kMiB : UINT64_MAX);
   if (path.unrouted) bytes = std::min(bytes, buffering_bytes_ - sender.buffered_bytes);
   // A broadcast moves at the pace of its slowest receiver.
-  for (const auto& receiver : path.receivers) bytes = std::min(bytes, room(state_.channels[receiver.channel]));
+  for (const auto& receiver : path.receivers)
+    bytes = std::min(bytes, state_.channels[receiver.channel].room(buffering_bytes_));
   if (bytes == 0) return false;
 
   Bytes data;
@@ -99,21 +67,21 @@ bool DmaEngine::send(Channel& sender) {
     receiver.buffered_bytes += bytes;
     if (host_ != nullptr) receiver.buffered += data;
     if (receiver.last_sender >= 0 && receiver.last_sender != index) {
-      receiver.doubt = sender.doubt = "two senders share one port, in an order that we cannot know";
+      receiver.doubt = sender.doubt = Doubt::SharedPort;
     }
     receiver.last_sender = index;
   }
   return true;
 }
 
-bool DmaEngine::receive(Channel& receiver) {
+bool QuickEngine::receive(Channel& receiver) {
   if (receiver.fed_by_unknown) {
     exact_ = false;
-    receiver.moved_bytes += remaining(receiver);
+    receiver.moved_bytes += receiver.remaining_bytes();
     receiver.done_bytes = receiver.descriptor.bytes();
     return true;
   }
-  const uint64_t bytes = std::min(remaining(receiver), receiver.buffered_bytes);
+  const uint64_t bytes = std::min(receiver.remaining_bytes(), receiver.buffered_bytes);
   if (bytes == 0 || !move_bytes(receiver, bytes, {receiver.buffered.data(), host_ != nullptr ? bytes : 0}))
     return false;
   receiver.buffered_bytes -= bytes;
@@ -121,20 +89,20 @@ bool DmaEngine::receive(Channel& receiver) {
   return true;
 }
 
-[[gnu::flatten]] bool DmaEngine::step(Channel& channel) {
+[[gnu::flatten]] bool QuickEngine::step(Channel& channel) {
   ++steps_;
   if (channel.tasks.empty()) return false;
   const Phase before = channel.phase;
-  if (channel.phase == Phase::Fetch) fetch(channel);
+  if (channel.phase == Phase::Fetch) state_.fetch(channel);
   if (channel.phase == Phase::Acquire) acquire(channel);
   if (channel.phase != Phase::Transfer) return channel.phase != before;
   const bool moved =
-      remaining(channel) == 0 || (channel.id.direction == Direction::Mm2s ? send(channel) : receive(channel));
-  if (moved && remaining(channel) == 0) finish_descriptor(channel);
+      channel.remaining_bytes() == 0 || (channel.id.direction == Direction::Mm2s ? send(channel) : receive(channel));
+  if (moved && channel.remaining_bytes() == 0) finish_descriptor(channel);
   return moved || channel.phase != before;
 }
 
-bool DmaEngine::sends_to(Channel& sender, const Channel& receiver) {
+bool QuickEngine::sends_to(Channel& sender, const Channel& receiver) {
   if (sender.paths.size() == 1) return true;  // its only path is the one that made it a sender
   bool found = false;
   for (const Task& task : sender.tasks) {
@@ -148,7 +116,7 @@ bool DmaEngine::sends_to(Channel& sender, const Channel& receiver) {
 }
 
 template <typename Visit>
-bool DmaEngine::any_blocker(Channel& channel, Visit visit) {
+bool QuickEngine::any_blocker(Channel& channel, Visit visit) {
   if (channel.tasks.empty()) return false;
   if (channel.phase == Phase::Acquire) {
     return std::ranges::any_of(state_.find_lock(channel.id.tile, channel.descriptor.acquire_lock)->releasers, visit);
@@ -159,41 +127,45 @@ bool DmaEngine::any_blocker(Channel& channel, Visit visit) {
         channel.senders, [&](uint16_t sender) { return sends_to(state_.channels[sender], channel) && visit(sender); });
   }
   return std::ranges::any_of(path_of(state_, channel, channel.descriptor).receivers, [&](const Path::Receiver& target) {
-    return room(state_.channels[target.channel]) == 0 && visit(target.channel);
+    return state_.channels[target.channel].room(buffering_bytes_) == 0 && visit(target.channel);
   });
 }
 
-std::vector<uint16_t> DmaEngine::blockers(Channel& channel) {
-  std::vector<uint16_t> found;
-  any_blocker(channel, [&](uint16_t index) {
+std::vector<Agent> QuickEngine::blockers(Agent agent) {
+  std::vector<Agent> found;
+  any_blocker(state_.channels[agent], [&](uint16_t index) {
     found.push_back(index);
     return false;
   });
   return found;
 }
 
-bool DmaEngine::search(Channel& channel) {
+bool QuickEngine::search(Channel& channel) {
   if (channel.visit == state_.visit) return false;
   channel.visit = state_.visit;
   return step(channel) || any_blocker(channel, [this](uint16_t index) { return search(state_.channels[index]); });
 }
 
-bool DmaEngine::advance(Channel& channel) {
+bool QuickEngine::advance(Channel& channel) {
   refresh_links(state_);
   ++state_.visit;
   return !exhausted() && !state_.tile(channel.id.tile).opaque && search(channel);
 }
 
-void DmaEngine::settle(Channel& channel) {
-  while (has_finite_work(channel) && advance(channel)) {
+void QuickEngine::settle(Channel& channel) {
+  while (channel.has_finite_work() && advance(channel)) {
   }
 }
 
-void DmaEngine::settle_all() {
+void QuickEngine::settle_all() {
   for (const uint16_t index : state_.used) settle(state_.channels[index]);
 }
 
-void DmaEngine::come_to_rest() {
+std::string QuickEngine::gave_up() const {
+  return fmt::format("the array was still moving after the limit of {} steps", kMaxSteps);
+}
+
+void QuickEngine::come_to_rest() {
   refresh_links(state_);
   settle_all();
   constexpr int kMaxSweeps = 1024;  // rings that feed each other never rest
