@@ -4,7 +4,8 @@
 checkout=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 cache=${XDNA_LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/xdna-trace}
 build=$cache/build-$(printf %s "$checkout" | cksum | cut -d' ' -f1)
-export checkout cache build
+corpus=$(realpath -m "${XDNA_TRACE_CORPUS:-$cache/corpus}")
+export checkout cache build corpus
 
 say() { printf '==> %s\n' "$*" >&2; }
 

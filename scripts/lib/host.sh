@@ -38,7 +38,7 @@ choose_namespace() {
   else
     say "User namespaces are not allowed here, so the lab runs under sudo"
     namespace=(as_root "${namespace[@]}" env "XDNA_LAB_CACHE=$cache" "XDNA_LAB_OWNER=$(id -u):$(id -g)"
-      "CI=${CI:-}" "XDNA_TRACE_CORPUS=${XDNA_TRACE_CORPUS:-}")
+      "CI=${CI:-}" "XDNA_TRACE_CORPUS=$corpus")
   fi
 }
 

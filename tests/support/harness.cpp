@@ -87,11 +87,21 @@ std::string shared_path(const std::string& name) {
   return path;
 }
 
+namespace {
+
+/// As in scripts/lib/common.sh.
+std::string corpus_folder() {
+  if (std::string named = setting("XDNA_TRACE_CORPUS"); !named.empty()) return named;
+  if (const std::string cache = setting("XDNA_LAB_CACHE"); !cache.empty()) return cache + "/corpus";
+  if (const std::string caches = setting("XDG_CACHE_HOME"); !caches.empty()) return caches + "/xdna-trace/corpus";
+  return setting("HOME") + "/.cache/xdna-trace/corpus";
+}
+
+}  // namespace
+
 std::string corpus_path(const std::string& name) {
-  std::string path = setting("XDNA_TRACE_CORPUS") + "/" + name;
-  if (setting("XDNA_TRACE_CORPUS").empty() || !std::filesystem::exists(path)) {
-    SKIP("needs " << name << " in the folder that XDNA_TRACE_CORPUS names: see docs/testing.md");
-  }
+  std::string path = corpus_folder() + "/" + name;
+  if (!std::filesystem::exists(path)) SKIP("needs " << path << ": see scripts/corpus, in docs/testing.md");
   return path;
 }
 
