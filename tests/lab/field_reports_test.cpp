@@ -1,23 +1,25 @@
-// Public reports that the matrix has no scenario for. docs/testing.md lists them all, with their sources.
+// Public reports, staged on the real driver. docs/testing.md lists them all, with their sources.
 #include "lab/lab.h"
 
 namespace xdna::test {
 
-TEST_CASE("R12: a job times out, and the device then refuses every context", "[field]") {
+TEST_CASE("a job times out, and the device then refuses every context", "[field]") {
   const auto report = Recorded("bash -c 'scenario-client run 3; raw-client touch'", "degraded@3").finish(1);
   CHECK(report["verdict"] == "undetermined");
   CHECK(report["submission"] == 3);
   CHECK_CONTAINS(report.dump(), "0x2000003");
 }
 
-TEST_CASE("R17: a management reply with no interrupt is never a proven firmware hang", "[field]") {
+TEST_CASE("a management reply with no interrupt reads as a likely firmware hang, and the report gives both readings",
+          "[field]") {
   const auto report = Recorded("scenario-client run 1", "lost-management-interrupt@3").finish();
+  CHECK(report["verdict"] == "firmware-hang");
   CHECK(report["confidence"] == "likely");
+  CHECK(report["findings"][0]["kind"] == "unanswered-request");
   CHECK_CONTAINS(report["missing"].dump(), "An answer whose interrupt was lost looks the same");
 }
 
-TEST_CASE("R19 and R20: a wait for a submission that was refused names the refusal, with the waiter's stack",
-          "[field]") {
+TEST_CASE("a wait for a submission that was refused names the refusal, with the waiter's stack", "[field]") {
   Recorded run("raw-client refused");
   run.live("unsignalled-fence");
   eventually([&] { return run.diagnose().contains("stacks"); });
@@ -27,7 +29,7 @@ TEST_CASE("R19 and R20: a wait for a submission that was refused names the refus
   CHECK(report["stacks"][0]["role"] == "waiter");
 }
 
-TEST_CASE("R23: a job that faults and then completes is iommu-fault", "[field]") {
+TEST_CASE("a job that faults and then completes is iommu-fault", "[field]") {
   Process relay("exec fault-relay");
   const auto report = Recorded("scenario-client run 3", "iommu-retry@3:600").finish();
   CHECK(report["verdict"] == "iommu-fault");
@@ -35,13 +37,13 @@ TEST_CASE("R23: a job that faults and then completes is iommu-fault", "[field]")
   CHECK(report["findings"][0]["buffer"] == 0);
 }
 
-TEST_CASE("R32: honest work that outlasts the timeout names the module parameter", "[field]") {
+TEST_CASE("honest work that outlasts the timeout names the module parameter", "[field]") {
   const auto report = Recorded("scenario-client run 2", "exact-op-index slow-command@2:9000", "--probe").finish(3);
   CHECK(report["verdict"] == "slow-command");
   CHECK_CONTAINS(report["next_step"].get<std::string>(), "tdr_timeout_ms=20000");
 }
 
-TEST_CASE("R40: a stream that has passed before and then sticks is not blamed", "[field]") {
+TEST_CASE("a stream that has passed before and then sticks is not blamed", "[field]") {
   const auto report = Recorded("scenario-client run 9", "stuck-context@9", "--streams all").finish(3);
   CHECK(report["verdict"] == "undetermined");
   CHECK_CONTAINS(report["ruled_out"].dump(), "firmware-hang");

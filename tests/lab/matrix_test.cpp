@@ -3,6 +3,7 @@
 #include <csignal>
 #include <fstream>
 #include <random>
+#include <span>
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -11,6 +12,8 @@
 
 namespace xdna::test {
 namespace {
+
+constexpr const char* kBothReadings = "both-readings";
 
 enum class Ending : uint8_t {
   /// The client ends by itself.
@@ -27,8 +30,8 @@ struct Scenario {
   std::string options{};
 };
 
-/// A device that failed to resume needs the driver reloaded, which stuck jobs would prevent, so that comes early.
-/// Not every driver can be unloaded once its firmware has died, so that comes last.
+/// A failed resume or a lost management channel needs the driver reloaded, which stuck jobs would prevent, so those
+/// come early. Not every driver can be unloaded once its firmware has died, so that comes last.
 std::vector<Scenario> scenarios() {
   using enum Ending;
   // Linux 6.18 suspends the device only when no process has it open.
@@ -36,6 +39,7 @@ std::vector<Scenario> scenarios() {
   return {{"healthy", "no-hang", "run", "", Exits},
           {"cpu-bound", "no-hang", "busy", "", Exits},
           {"failed-resume", "power-transition", nap, "smu-timeout@1", Exits},
+          {"lost-management-interrupt", "unsignalled-fence", "run", "lost-management-interrupt@N", Exits},
           {"failed-command", "command-failed", "run", "failed-command@N", Exits},
           {"failed-and-spinning", "command-failed", "spin", "failed-command@N", Hangs},
           {"orphan-wait", "unsignalled-fence", "orphan", "", Hangs},
@@ -48,6 +52,17 @@ std::vector<Scenario> scenarios() {
           {"lost-interrupt", "unsignalled-fence", "run", "lost-interrupt@N", TimesOut},
           {"fatal-error", "firmware-hang", "run", "fatal-error@N", TimesOut},
           {"dead-firmware", "firmware-hang", "run", "dead-firmware@N", TimesOut}};
+}
+
+/// Those with these names, in their own order; with no names, all.
+Result<std::vector<Scenario>> chosen_scenarios(std::span<const std::string_view> names) {
+  std::vector<Scenario> chosen = scenarios();
+  for (const std::string_view name : names) {
+    if (std::ranges::count(chosen, name, &Scenario::name) == 0) return fail("there is no scenario '{}'", name);
+  }
+  if (!names.empty())
+    std::erase_if(chosen, [&](const Scenario& scenario) { return std::ranges::count(names, scenario.name) == 0; });
+  return chosen;
 }
 
 /// Ends the recording in the way that a user would, and gives the verdict of what it left.
@@ -70,6 +85,15 @@ nlohmann::json conclude(const Scenario& scenario, Recorded& run, pid_t client) {
   return run.interrupt();
 }
 
+/// A report's entry in the results. Nothing in a capture tells a management reply that came with no interrupt from
+/// firmware that never replied, so a report that is only likely, and says that, is counted apart.
+std::string outcome_of(const Scenario& scenario, const nlohmann::json& report) {
+  std::string verdict = report.value("verdict", "");
+  if (scenario.name != "lost-management-interrupt" || verdict != "firmware-hang") return verdict;
+  const bool names_the_truth = report.at("missing").dump().find("interrupt was lost") != std::string::npos;
+  return report.at("confidence") == "likely" && names_the_truth ? kBothReadings : verdict;
+}
+
 /// The final verdict, and any that was printed on the way and is neither the truth nor undetermined.
 std::pair<nlohmann::json, std::string> play(const Scenario& scenario, bool preload, std::mt19937_64& random) {
   const uint64_t submission = 2 + random() % 30;
@@ -89,13 +113,14 @@ std::pair<nlohmann::json, std::string> play(const Scenario& scenario, bool prelo
   neighbour->signal(scenario.truth == "power-transition" ? SIGKILL : SIGUSR1);
   const nlohmann::json report = conclude(scenario, run, client);
   neighbour.reset();
-  if (scenario.truth == "power-transition" && slow_timeout()) REQUIRE(shell("lab-fault none && lab-reset").status == 0);
+  const bool needs_reload = scenario.truth == "power-transition" || scenario.name == "lost-management-interrupt";
+  if (needs_reload && slow_timeout()) REQUIRE(shell("lab-fault none && lab-reset").status == 0);
 
   std::string wrong;
   for (const std::string_view line : split(run.process().output(), "\n")) {
-    const std::string verdict =
-        line.starts_with('{') ? nlohmann::json::parse(line).value("verdict", "") : scenario.truth;
-    if (verdict != scenario.truth && verdict != "undetermined") wrong = verdict;
+    if (!line.starts_with('{')) continue;
+    const std::string verdict = outcome_of(scenario, nlohmann::json::parse(line));
+    if (verdict != scenario.truth && verdict != "undetermined" && verdict != kBothReadings) wrong = verdict;
   }
   if (report["verdict"] != scenario.truth)
     shell(fmt::format("cp {} {}/matrix-{}-{}.xtrace", run.capture(), BUILD_DIR, setting("XDNA_LAB_PROFILE"),
@@ -109,15 +134,15 @@ TEST_CASE("no scenario gets a wrong verdict", "[matrix]") {
   const std::string cell = setting("XDNA_MATRIX");
   const auto words = split(cell, " ");
   const std::string results(words.at(2));
+  REQUIRE((words[0] == "ebpf" || words[0] == "no-btf" || words[0] == "preload"));
   const bool preload = words[0] == "preload";
-  for (const Scenario& scenario : scenarios()) {
+  for (const Scenario& scenario : must(chosen_scenarios(std::span(words).subspan(3)))) {
     const std::string key =
         fmt::format("{}\t{}\t{}\t{}\t", setting("XDNA_LAB_PROFILE"), words[0], words[1], scenario.name);
-    const bool wanted = words.size() == 3 || std::ranges::find(words, scenario.name) != words.end();
-    if (!wanted || read_file(results, kMiB).value_or("").find(key) != std::string::npos) continue;
+    if (read_file(results, kMiB).value_or("").find(key) != std::string::npos) continue;
     std::mt19937_64 random(hash_of(key)[0]);
     const auto [report, wrong] = play(scenario, preload, random);
-    const std::string verdict = wrong.empty() ? report["verdict"].get<std::string>() : wrong;
+    const std::string verdict = wrong.empty() ? outcome_of(scenario, report) : wrong;
     std::ofstream(results, std::ios::app) << fmt::format("{}{}\t{}\n", key, scenario.truth, verdict);
     fmt::print(stderr, "{}{}: {}\n", key, verdict, report["summary"].get<std::string>());
 
@@ -126,7 +151,7 @@ TEST_CASE("no scenario gets a wrong verdict", "[matrix]") {
     const bool may_be_open = preload || report["capture"]["lost_events"] != 0 || scenario.name == "lost-interrupt" ||
                              scenario.name == "slow-command" || (scenario.name == "fatal-error" && slow_timeout());
     INFO(key << report["evidence"]);
-    CHECK((verdict == scenario.truth || (may_be_open && verdict == "undetermined")));
+    CHECK((verdict == scenario.truth || verdict == kBothReadings || (may_be_open && verdict == "undetermined")));
   }
 }
 

@@ -167,7 +167,8 @@ TEST_CASE("mlir-aie deadlock_model_head_of_line: 8 words waiting in the fabric p
   }
 }
 
-TEST_CASE("xdna-emu's descriptor sweep: 8 and 12 tasks pass, and 9 and 16 wedge") {
+// On hardware 8 and 12 tasks pass, and 9 and 16 wedge. The model has no timing, and cannot tell them apart.
+TEST_CASE("xdna-emu's descriptor sweep: no count is convicted, and each has a hazard that forbids a proof") {
   for (const uint32_t count : {8U, 9U, 12U, 16U}) {
     TxnWriter stream;
     for (uint32_t i = 0; i < count; ++i) queue_transfer(stream, transfer(kIn, (count + i) % 16, 256));

@@ -108,7 +108,7 @@ TEST_CASE("power-transition: a resume that fails") {
   }
 }
 
-TEST_CASE("power-transition: a suspend that waits for a job that waits for it (R25)") {
+TEST_CASE("power-transition: a suspend that waits for a job that waits for it") {
   Script script = queued();
   script.add(8, "power {}");
   SECTION("stuck") {
@@ -190,7 +190,7 @@ TEST_CASE("a slow ioctl that is not a wait raises no alarm at first, and counts 
   CHECK(stalled_calls(waiting.timeline(), kManagementPatienceNs).size() == 1);
 }
 
-TEST_CASE("a timeout handler that blocks behind a waiter is undetermined, with both stacks (R18)") {
+TEST_CASE("a timeout handler that blocks behind a waiter is undetermined, with both stacks") {
   Script script = stuck();
   script.add(Script::kWorker, "timeout {}");
   script.pass(10);
