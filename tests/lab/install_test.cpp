@@ -1,5 +1,5 @@
 // The product as a user has it: installed, with the checkout and the build out of sight. scripts/test makes the
-// packages.
+// packages and the installed tree.
 #include "base/file.h"
 #include "base/text.h"
 #include "lab/lab.h"
@@ -53,8 +53,8 @@ TEST_CASE("from the packages, the README's commands work", "[packages]") {
   follow_readme();
 }
 
-TEST_CASE("installed from a clone, the README's commands work", "[clone]") {
-  REQUIRE(shell("cp -r " BUILD_DIR "/from-clone/usr/local /usr/").status == 0);
+TEST_CASE("from `cmake --install`, the README's commands work", "[installed]") {
+  REQUIRE(shell("cp -r " BUILD_DIR "/installed/usr/local /usr/").status == 0);
   follow_readme();
 }
 
