@@ -251,4 +251,20 @@ TEST_CASE("a refused context is reported, unless the program found another way")
   }
 }
 
+TEST_CASE("without root, a context's end that lasts as long as the driver waits for its firmware is undetermined") {
+  const auto destroy = [](double seconds, bool unprivileged) {
+    Script script = with_context();
+    script.header().set_unprivileged(unprivileged);
+    script.add(Script::kThread, "call { client: 1 pid: 100 number: 0x41 handle: 1 }");
+    script.pass(seconds);
+    script.add(Script::kThread, "returned {}");
+    return script.diagnose();
+  };
+  CHECK(destroy(5, true).verdict == Verdict::Undetermined);
+  CHECK(has_finding(destroy(5, true), "stuck-call"));
+  CHECK(destroy(2, true).verdict == Verdict::NoHang);
+  // With root the mailbox is seen, and here no request went unanswered.
+  CHECK(destroy(5, false).verdict == Verdict::NoHang);
+}
+
 }  // namespace xdna::test

@@ -1,17 +1,26 @@
 // An ioctl that does not return, with no stuck job to explain it.
 #include "analysis/rules.h"
+#include "formats/ioctl.h"
 #include "timeline/stalls.h"
 
 namespace xdna {
 namespace {
 
+/// Making or destroying a context waits for the firmware. From inside a process the request cannot be seen, and all
+/// that shows of one that goes unanswered is a call that lasts until the driver gives up.
+bool outlasted_firmware_request(const Timeline& timeline, const Call& call) {
+  const bool asks_firmware = call.number == XDNA_IOCTL_CREATE_HWCTX || call.number == XDNA_IOCTL_DESTROY_HWCTX;
+  return timeline.recording.unprivileged && asks_firmware && duration_ns(timeline, call) >= kManagementPatienceNs;
+}
+
 const Call* first_stuck_call(const Timeline& timeline) {
   std::vector<size_t> calls = stalled_calls(timeline);
-  // Killing the process ends its wait, and does not make it healthy.
   for (size_t i = 0; i < timeline.calls.size(); ++i) {
     const Call& call = timeline.calls[i];
-    if (call.found && call.result == -EINTR && duration_ns(timeline, call) >= timeline.recording.stall_ns)
-      calls.push_back(i);
+    // Killing the process ends its wait, and does not make it healthy.
+    const bool killed =
+        call.found && call.result == -EINTR && duration_ns(timeline, call) >= timeline.recording.stall_ns;
+    if (killed || outlasted_firmware_request(timeline, call)) calls.push_back(i);
   }
   return calls.empty() ? nullptr : &timeline.calls[std::ranges::min(calls)];
 }

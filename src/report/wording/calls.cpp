@@ -69,7 +69,8 @@ Words words_for(const causes::StuckCall& cause, const Diagnosis& diagnosis) {
       fmt::format("thread {} of pid {} has been in {} for {}{}, with no stuck job on record to explain it", call.tid,
                   call.pid, ioctl_name(call.number), call.found ? "at least " : "", duration_text(cause.blocked_ns));
   const char* start = call.found ? "was under way" : "began";
-  const char* end = call.end_ns == 0 ? "had not returned when the capture ended" : "was interrupted";
+  const char* end = call.result == -EINTR ? "was interrupted" : "returned only after that long";
+  if (call.end_ns == 0) end = "had not returned when the capture ended";
   words.evidence.push_back(fmt::format("The call {} {}, and {}.", start, when(diagnosis, call.begin_ns), end));
   if (cause.point)
     words.evidence.push_back(
@@ -98,7 +99,8 @@ Words words_for(const causes::RefusedClient& cause, const Diagnosis& diagnosis) 
     words.happened = "The driver would not let the program use the NPU.";
     words.advice = "Close other programs that use it, and run `xdna-trace doctor`.";
     words.next_step =
-        "Close other programs that use the NPU, which has at most 16 contexts. `sudo dmesg | grep amdxdna` gives the "
+        "Close other programs that use the NPU, which has room for only so many contexts. `sudo dmesg | grep amdxdna` "
+        "gives the "
         "driver's reason.";
   }
   return words;
