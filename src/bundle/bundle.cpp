@@ -1,51 +1,35 @@
 #include "bundle/bundle.h"
 
-#include <fmt/format.h>
-
 #include "analysis/diagnose.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "bundle/redactor.h"
 #include "capture/reader.h"
 #include "capture/writer.h"
-#include "report/text_report.h"
 #include "timeline/load.h"
 
 namespace xdna {
 namespace {
 
-void address(Bundle& bundle, const Timeline& timeline) {
-  const Report& report = bundle.report;
-  const std::string& name = report.process ? report.process->name : timeline.recording.program;
-  const bool flm = name.starts_with("flm") || !report.dimensions.empty() ||
-                   std::ranges::any_of(report.findings, [](const ReportedFinding& finding) {
-                     return finding.place && finding.place->phase != flm::Phase::Unknown;
-                   });
-  bundle.owner = "the authors of the program";
-  if (report.owner == Owner::Driver || flm) {
-    bundle.owner = report.owner == Owner::Driver ? "amd/xdna-driver" : "ROCm/FastFlowLM";
-    bundle.tracker = fmt::format("https://github.com/{}/issues", bundle.owner);
-  }
+bool is_fastflowlm(const Diagnosis& diagnosis, const Recording& recording) {
+  const std::string& name = diagnosis.process ? diagnosis.process->name : recording.program;
+  if (name.starts_with("flm") || !diagnosis.dimensions.empty()) return true;
+  return std::ranges::any_of(diagnosis.findings, [](const Finding& finding) {
+    return finding.place && finding.place->phase != flm::Phase::Unknown;
+  });
 }
 
-void list_contents(Bundle& bundle, const Timeline& timeline, bool keep_code) {
+BundleContents::Recipient recipient_of(const Diagnosis& diagnosis, const Recording& recording) {
+  using enum BundleContents::Recipient;
+  if (diagnosis.owner == Owner::Driver) return Driver;
+  return is_fastflowlm(diagnosis, recording) ? FastFlowLm : Program;
+}
+
+size_t count_designs(const Timeline& timeline) {
   std::set<BlobId> designs;
   for (const Context& context : timeline.contexts) designs.insert(context.pdis.begin(), context.pdis.end());
-  const auto design_count = static_cast<size_t>(
-      std::ranges::count_if(designs, [&](BlobId id) { return timeline.compressed_blobs.contains(id); }));
-  bundle.included = {
-      "the kernel, firmware and xdna-trace versions",
-      fmt::format("{} in {}, with times, pids, and buffer sizes and addresses",
-                  count_text(timeline.jobs.size(), "submission"), count_text(timeline.contexts.size(), "context")),
-      count_text(timeline.compressed_blobs.size() - design_count, "instruction stream") +
-          ", from which the model's dimensions and the prompt's length can be read",
-      count_text(design_count, "design") + (keep_code ? ", whole, with the vendor's core code"
-                                                      : ": hashes, routes, descriptors, and which tiles have code"),
-      fmt::format("{} of the driver's log", count_text(timeline.log.size(), "line")),
-      count_text(timeline.stacks.size(), "stack") + ": kernel frames, and those in XRT, libc and FastFlowLM"};
-  bundle.left_out = {"buffer contents, and so weights and prompts", "arguments, environment and paths",
-                     "user and host names", "the names and frames of other programs"};
-  if (!keep_code) bundle.left_out.emplace_back("core code");
+  std::erase_if(designs, [&](BlobId id) { return !timeline.compressed_blobs.contains(id); });
+  return designs.size();
 }
 
 /// From the library's name in a stack, the only place where a capture has it.
@@ -62,53 +46,37 @@ std::string xrt_version(const Timeline& timeline) {
   return "";
 }
 
-std::string markdown_of(const Bundle& bundle, const Timeline& timeline) {
-  const Recording& recording = timeline.recording;
-  const auto known = [](const std::string& text) { return text.empty() ? "not known" : text; };
-  std::string body =
-      fmt::format("Kernel:     {}\nDevice:     {}{}\nFirmware:   {}\nTimeout:    {}\nxdna-trace: " XDNA_VERSION "\n",
-                  known(recording.kernel), known(recording.device), recording.virtual_npu ? " (virtual)" : "",
-                  known(recording.firmware),
-                  recording.timeout_ms                  ? fmt::format("{} ms", *recording.timeout_ms)
-                  : recording.timeout_parameter.empty() ? "not a parameter of this driver"
-                                                        : "not known");
-  body += fmt::format("XRT:        {}\n", known(xrt_version(timeline)));
-  body += "\n" + to_text(bundle.report);
-  std::string fence = "```";
-  while (body.find(fence) != std::string::npos) fence += '`';
-  return fmt::format(
-      "## NPU report: {0}\n\nFor {1}. <!-- Say here what you ran, and how often it happens. -->\n\n{2}text\n{3}{2}\n\n"
-      "The attached capture reproduces this report, and replays without the model:\n\n"
-      "```sh\nxdna-trace diagnose CAPTURE\nxdna-trace replay CAPTURE{4}\n```\n\nIt includes:\n\n- {5}\n\nIt leaves out "
-      "{6}.\n",
-      name_of(bundle.report.verdict), bundle.owner, fence, body,
-      timeline.stripped_blobs.empty() ? "" : " --xclbins FOLDER-OF-XCLBINS", fmt::join(bundle.included, "\n- "),
-      fmt::join(bundle.left_out, "; "));
-}
-
 }  // namespace
 
 Result<Bundle> make_bundle(const std::string& capture, const std::string& output, bool keep_code) {
   Fd input = TRY(open_input(capture));
   CaptureReader reader = TRY(within(printable(capture), CaptureReader::open(std::move(input))));
-  Bundle bundle;
+  Verdict original_verdict{};
   size_t log_lines = 0;
   {
     CaptureWriter writer(TRY(open_output(output)), Redactor::redact(reader.header()));
     Redactor redactor(reader.header(), writer, keep_code);
     redactor.original().recording.damage = reader.read_events(redactor);
     TRY(within(printable(output), writer.flush()));
-    bundle.original_verdict = diagnose(redactor.original()).verdict;
+    original_verdict = diagnose(redactor.original()).verdict;
     log_lines = redactor.original().log.size();
   }
   const Timeline timeline = TRY(load_timeline(output));
-  bundle.report = to_report(diagnose(timeline));
-  address(bundle, timeline);
-  list_contents(bundle, timeline, keep_code && timeline.stripped_blobs.empty());
-  if (log_lines > timeline.log.size())
-    bundle.left_out.push_back(count_text(log_lines - timeline.log.size(), "other line") + " of the driver's log");
-  bundle.markdown = markdown_of(bundle, timeline);
-  return bundle;
+  const Diagnosis diagnosis = diagnose(timeline);
+  const size_t designs = count_designs(timeline);
+  const BundleContents contents{.recipient = recipient_of(diagnosis, timeline.recording),
+                                .recording = timeline.recording,
+                                .xrt_version = xrt_version(timeline),
+                                .submissions = timeline.jobs.size(),
+                                .contexts = timeline.contexts.size(),
+                                .streams = timeline.compressed_blobs.size() - designs,
+                                .designs = designs,
+                                .stacks = timeline.stacks.size(),
+                                .log_lines = timeline.log.size(),
+                                .withheld_log_lines = log_lines - timeline.log.size(),
+                                .with_code = keep_code && timeline.stripped_blobs.empty(),
+                                .needs_xclbins = !timeline.stripped_blobs.empty()};
+  return Bundle{report_on_bundle(diagnosis, contents), original_verdict};
 }
 
 }  // namespace xdna

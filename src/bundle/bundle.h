@@ -1,22 +1,21 @@
 #pragma once
 
 #include "base/result.h"
-#include "report/report.h"
+#include "report/bundle_report.h"
 
+// A bundle is a capture that is safe to post, with the text of a bug report.
+//
+// It is built up from what is known to be harmless, never by taking out what is known to be private: only the fields
+// that capture.proto marks as postable, only names and log lines that we know, and only blobs that parse as a stream or
+// a design. The text is then made from the redacted capture alone.
 namespace xdna {
 
-struct Bundle {
-  /// Made from the redacted capture, so that it can hold nothing that the capture does not.
-  Report report;
-  /// Whose fault it is, and where they take reports if we know.
-  std::string owner, tracker;
-  std::vector<std::string> included, left_out;
-  std::string markdown;
+struct Bundle : BundleReport {
   /// The verdict of the capture that it came from.
   Verdict original_verdict{};
 };
 
-/// Writes a capture that is safe to post, and the text to post with it.
+/// Writes the capture to `output`, and gives the text.
 Result<Bundle> make_bundle(const std::string& capture, const std::string& output, bool keep_code);
 
 }  // namespace xdna

@@ -32,9 +32,12 @@ StrippedDesign strip_design(const Pdi& design) {
       out.write(register_address(tile_of(op.address), kCoreProgram), 0);
     } else if (op.kind == OpKind::Unknown) {
       out.add(op.code, {});
-    } else if (!loads_data(op)) {
-      op.kind == OpKind::BlockWrite ? out.block_write(op.address, op.data)
-                                    : out.mask_write(op.address, op.mask, op.value);
+    } else if (loads_data(op)) {
+      continue;
+    } else if (op.kind == OpKind::BlockWrite) {
+      out.block_write(op.address, op.data);
+    } else {
+      out.mask_write(op.address, op.mask, op.value);
     }
   }
   if (!changed) return {Bytes(design.image), false};
@@ -48,9 +51,9 @@ Bytes strip_stream(const Txn& stream, bool keep_code) {
     std::fill_n(out.begin() + (part.data() - stream.raw.data()), part.size(), '\0');
   };
   for (const Op& op : stream.ops) {
-    if (op.kind == OpKind::BlockWrite &&
-        ((loads_code(op) && !keep_code) || (loads_data(op) && op.data.size() > kParameterBytes)))
-      blank(op.data);
+    if (op.kind != OpKind::BlockWrite) continue;
+    if (loads_code(op) && !keep_code) blank(op.data);
+    if (loads_data(op) && op.data.size() > kParameterBytes) blank(op.data);
   }
   // We cannot tell what follows an op that we do not know.
   if (!stream.ops.empty() && stream.ops.back().kind == OpKind::Unknown && stream.ops.back().raw.data() != nullptr) {

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "logs/lines.h"
-#include "logs/reading.h"
 #include "report/html_report.h"
+#include "report/log_report.h"
 #include "timeline/load.h"
 
 namespace xdna {
@@ -37,7 +37,7 @@ class Diagnose : public Subcommand {
       return usage_error("the page would overwrite a capture or a log; give --html a name such as run.html");
     if (!log_.empty()) {
       const Bytes text = TRY(read_file(log_, logs::kMaxLogBytes));
-      return show(TRY(within(printable(log_), logs::diagnose_log(text))), Timeline());
+      return show(report_on_log(TRY(within(printable(log_), logs::read_log(text)))), Timeline());
     }
     const Timeline timeline = TRY(load_timeline(capture_));
     const auto good = baseline_.empty() ? std::nullopt : std::optional(TRY(load_timeline(baseline_)));

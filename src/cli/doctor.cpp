@@ -1,6 +1,8 @@
 #include "base/terminal.h"
 #include "cli/command.h"
-#include "doctor/doctor_report.h"
+#include "doctor/self_test.h"
+#include "doctor/survey.h"
+#include "report/doctor_report.h"
 
 namespace xdna {
 namespace {
@@ -21,16 +23,16 @@ class Doctor : public Subcommand {
 
   Result<int> run() override {
     if (hangs_ && !self_test_) return usage_error("--with-hangs goes with --self-test");
-    std::vector<Check> checks = check_machine(TRY(survey_machine()));
-    std::vector<SelfTest> tests;
-    if (self_test_ && report_on(checks).verdict != Verdict::NoHang) {
+    setup::Checkup checkup = setup::check_machine(TRY(survey_machine()));
+    std::vector<setup::SelfTest> tests;
+    if (self_test_ && checkup.first_problem() != nullptr) {
       fmt::print(stderr, "xdna-trace: the self-test needs a working NPU, so it was not run\n");
     } else if (self_test_) {
-      tests = run_self_tests(hangs_, [&](const std::string& name) {
-        if (!json_) fmt::print(stderr, "xdna-trace: running {}\n", name);
+      tests = run_self_tests(hangs_, [&](setup::SelfTest::Workload workload) {
+        if (!json_) fmt::print(stderr, "xdna-trace: running {}\n", name_of(workload));
       });
     }
-    const DoctorReport result(std::move(checks), std::move(tests));
+    const DoctorReport result(std::move(checkup), std::move(tests));
     TRY(print(json_ ? result.json() : result.text(wants_colour(STDOUT_FILENO))));
     return exit_code(result.report.verdict);
   }

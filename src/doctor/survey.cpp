@@ -29,20 +29,24 @@ constexpr int kAnswerMs = 12'000;
 
 bool present(const fs::path& path) { return access(path.c_str(), F_OK) == 0; }
 
+uint32_t pci_number(const fs::path& attribute) {
+  return low_word(logged_number(read_attribute(attribute), "").value_or(0));
+}
+
 void find_device(Survey& survey) {
   for (const fs::path& device : entries_of("/sys/bus/pci/devices")) {
-    const std::string id = read_attribute(device / "device");
-    if (read_attribute(device / "vendor") != "0x1022" || (id != "0x1502" && !id.starts_with("0x17f")) ||
-        (id.size() == 6 && id[5] > '3')) {
+    const uint32_t id = pci_number(device / "device");
+    if (pci_number(device / "vendor") != hardware::kPciVendor || std::ranges::count(hardware::kPciDevices, id) == 0)
       continue;
-    }
+    const uint32_t revision = pci_number(device / "revision");
     survey.address = device.filename();
-    survey.model = fmt::format("{}_{}", slice(id, 2), slice(read_attribute(device / "revision"), 2));
+    survey.model = fmt::format("{:04x}_{:02x}", id, revision);
+    survey.npu = hardware::find_npu(id, revision);
     survey.has_iommu = present(device / "iommu_group");
     for (const fs::path& node : entries_of(device / "accel")) survey.node = "/dev/accel" / node.filename();
     for (const char* folder :
          {"/lib/firmware/updates/amdnpu", "/lib/firmware/amdnpu", "/run/current-system/firmware/amdnpu"}) {
-      for (const fs::path& file : entries_of(fs::path(folder) / survey.model))
+      for (const fs::path& file : entries_of(fs::path(folder) / survey.firmware_folder()))
         survey.firmware_files.push_back(printable(file.string()));
     }
     return;
@@ -91,7 +95,7 @@ void open_node(Survey& survey) {
       helper && readable(helper->answer.get(), kAnswerMs) ? read_up_to(helper->answer.get(), 16).value_or("") : "";
   survey.open_error = answer.empty() ? ETIME : static_cast<int>(u32(answer, 0));
   if (survey.open_error != 0) return;
-  survey.driver_version = {static_cast<int>(u32(answer, 4)), static_cast<int>(u32(answer, 8))};
+  survey.driver_version = {u32(answer, 4), u32(answer, 8)};
   if (u32(answer, 12) != ~0U) survey.contexts = u32(answer, 12);
 }
 

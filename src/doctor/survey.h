@@ -1,44 +1,10 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "base/result.h"
+#include "setup/survey.h"
 
+// The parts of `doctor` that touch the machine: this survey, and the self-test. They decide nothing; setup/ does.
 namespace xdna {
-
-/// What `doctor` can see of this machine. An empty text is something that is absent.
-struct Survey {
-  std::string kernel, lockdown;
-  bool virtual_npu = false, kernel_btf = false, driver_btf = false;
-
-  /// The NPU's PCI address, and its device and revision as the firmware's folder names them.
-  std::string address, model;
-  bool has_iommu = false;
-  /// The kernel parameter that turns the IOMMU off.
-  std::string iommu_off;
-
-  bool driver_loaded = false, driver_bound = false, out_of_tree = false;
-  std::optional<std::pair<int, int>> driver_version;
-  std::optional<uint32_t> timeout_ms;
-  std::string timeout_parameter;
-  std::string firmware_version;
-  std::vector<std::string> firmware_files;
-  /// The driver's lines of the kernel log, if we may read it.
-  std::optional<std::string> log;
-
-  std::string node, node_group;
-  /// The user is in that group, but was not when this session began.
-  bool joined_since_login = false;
-  /// 0 if the node opened; ETIME if the driver did not answer.
-  int open_error = 0;
-  std::optional<size_t> contexts;
-  std::optional<uint64_t> memlock_bytes;
-
-  std::string xrt, xrt_plugin;
-  bool runner = false, root = false, sudo = false;
-};
 
 /// Under sudo, this reads what needs root and then becomes the invoking user, whose rights and limits are what matter.
 Result<Survey> survey_machine();

@@ -12,15 +12,17 @@ constexpr size_t kMaxLineBytes = 8 * kKiB;
 
 /// The length of the colour code that `text` starts with, as a terminal gets it or as a paste or a pager spells it.
 size_t colour_code(std::string_view text) {
+  constexpr std::string_view kArguments = "0123456789;";
   for (const std::string_view lead :
-       {"\x1b[", "^[[", "\u241b[", "ESC[", "#033[", "\\033[", "\\x1b[", "\\u001b[", "\\e[", "["}) {
+       {"\x1b[", "^[[", "\u241b[", "ESC[", "#033[", "\\033[", "\\x1b[", "\\u001b[", "\\e["}) {
     if (!text.starts_with(lead)) continue;
-    const size_t end = text.find_first_not_of("0123456789;", lead.size());
-    const bool bare = lead == "[";
-    if (end < text.size() && (bare ? text[end] == 'm' && end > 1 : text[end] == 'm' || text[end] == 'K'))
-      return end + 1;
+    const size_t end = text.find_first_not_of(kArguments, lead.size());
+    if (end < text.size() && (text[end] == 'm' || text[end] == 'K')) return end + 1;
   }
-  return 0;
+  // Some pastes lose the escape character, and keep the rest.
+  if (!text.starts_with('[')) return 0;
+  const size_t end = text.find_first_not_of(kArguments, 1);
+  return end > 1 && end < text.size() && text[end] == 'm' ? end + 1 : 0;
 }
 
 size_t blank(std::string_view text) {
@@ -100,11 +102,10 @@ std::string_view message_of(std::string_view line) {
     if (const size_t at = line.find(lead); at != std::string_view::npos) return line.substr(at + lead.size());
   }
   if (const size_t at = line.find("amdxdna 0000:"); at != std::string_view::npos) return line.substr(at);
-  const size_t stamp =
-      line.starts_with('[') && line.size() > 1 && std::isupper(static_cast<unsigned char>(line[1])) == 0
-          ? line.find("] ")
-          : std::string_view::npos;
-  return stamp != std::string_view::npos ? line.substr(stamp + 2) : line;
+  // A time in brackets, as dmesg prints it; a word there, such as [FLM], is part of the message.
+  const bool bracketed = line.size() > 1 && line[0] == '[' && std::isupper(static_cast<unsigned char>(line[1])) == 0;
+  const size_t end = line.find("] ");
+  return bracketed && end != std::string_view::npos ? line.substr(end + 2) : line;
 }
 
 }  // namespace xdna::logs

@@ -1,11 +1,43 @@
 #pragma once
 
-#include "base/result.h"
-#include "report/report.h"
+#include <string>
 
+#include "base/bytes.h"
+#include "base/result.h"
+#include "logs/signs.h"
+
+// What pasted text from the kernel, XRT or FastFlowLM shows, as facts; report/log_report.h puts them into words.
+//
+// A paste has no jobs and no streams, its lines may be from several programs in any order, and a hang leaves many lines
+// behind it. So the reading rests on the first failure, and takes the rest for possible fallout. It is mostly
+// undetermined, since most causes log alike.
 namespace xdna::logs {
 
-/// What pasted text from the kernel, XRT or FastFlowLM shows, and what it cannot.
-Result<Report> diagnose_log(ByteView text);
+/// The first line of its kind, and how many there were.
+struct SeenSign {
+  Sign sign;
+  size_t line = 0, times = 1;
+  /// Without its time, host and device address.
+  std::string text;
+};
+
+struct Reading {
+  Verdict verdict = Verdict::NoHang;
+  Confidence confidence = Confidence::Likely;
+  std::vector<Verdict> candidates;
+  /// The failure that the verdict rests on, if there is one; and the other signs, failures first.
+  std::optional<SeenSign> cause;
+  std::vector<SeenSign> others;
+  /// The firmware's report on that failure.
+  std::optional<hardware::LoggedHealth> health;
+  /// The line of a fatal error that is not part of it.
+  std::optional<size_t> later_fatal_error;
+  /// Only a program's lines were pasted, and the kernel's could say more.
+  bool lacks_kernel_log = false;
+
+  [[nodiscard]] bool firmware_crashed() const { return health && health->fatal_type.value_or(0) != 0; }
+};
+
+Result<Reading> read_log(ByteView text);
 
 }  // namespace xdna::logs

@@ -1,29 +1,66 @@
 #pragma once
 
 #include <optional>
+#include <variant>
+#include <vector>
 
-#include "report/report.h"
+#include "analysis/verdict.h"
+#include "hardware/driver_log.h"
 
+// A sign is a line of a log that we know: which message it is, the numbers in it, and what it shows by itself.
 namespace xdna::logs {
 
-/// What one line of the driver's, XRT's or FastFlowLM's says.
-struct Sign {
-  /// The same for lines that say the same kind of thing.
-  std::string kind;
-  std::string meaning;
-  /// What the line shows by itself. NoHang is a line that reports no failure.
+using hardware::DriverMessage;
+
+/// The lines that come from XRT, FastFlowLM, a debugger or the journal.
+enum class ProgramMessage : uint8_t {
+  MemlockTooLow,
+  LockRefused,
+  VersionsTooOld,
+  NoDevice,
+  OpenDenied,
+  CommandTimedOut,
+  CommandAborted,
+  CommandFailed,
+  CommandUnfinished,
+  Waiting,
+  CallFailed,
+  Crashed,
+  CommandCompleted,
+  KernelNamed,
+  SetupListed,
+  PrefillBegun,
+  Rebooted,
+};
+
+using LogMessage = std::variant<DriverMessage, ProgramMessage>;
+
+/// What a message shows by itself.
+struct Implication {
+  LogMessage message;
+  /// The kind of its finding in the JSON. Messages that say the same thing share one.
+  std::string_view kind;
+  /// NoHang is a message that reports no failure.
   Verdict verdict = Verdict::NoHang;
   Confidence confidence = Confidence::Likely;
   std::vector<Verdict> candidates{};
-  std::string next_step{};
-  /// What even this line leaves open.
-  std::string doubt{};
-  bool from_kernel = true, hang = false;
+  bool hang = false;
+};
+
+/// A row for each message.
+const std::vector<Implication>& implications();
+
+struct Sign {
+  LogMessage message;
+  /// A program's line has only its `error`.
+  hardware::DriverLine values;
+
+  [[nodiscard]] const Implication& shows() const;
+  [[nodiscard]] bool is(LogMessage other) const { return message == other; }
+  [[nodiscard]] bool from_kernel() const { return std::holds_alternative<DriverMessage>(message); }
+  [[nodiscard]] bool fails() const { return shows().verdict != Verdict::NoHang; }
 };
 
 std::optional<Sign> sign_of(std::string_view line);
-
-/// Whether the line is a field of the firmware's health report.
-bool is_health_field(std::string_view line);
 
 }  // namespace xdna::logs

@@ -18,13 +18,13 @@
 #include "formats/elf.h"
 #include "formats/files.h"
 #include "formats/patches.h"
-#include "logs/reading.h"
 #include "record/decoder.h"
 #include "replay/confine.h"
 #include "replay/from_capture.h"
 #include "report/html_report.h"
 #include "report/inspect.h"
 #include "report/inspect_core.h"
+#include "report/log_report.h"
 #include "report/perfetto_export.h"
 #include "report/text_report.h"
 #include "timeline/load.h"
@@ -100,7 +100,7 @@ void fuzz_records(ByteView input) {
 }
 
 void fuzz_text(ByteView input) {
-  if (const auto report = logs::diagnose_log(input)) use_report(*report);
+  if (const auto reading = logs::read_log(input)) use_report(report_on_log(*reading));
   std::ignore = flm::parse_model_config(input);
 }
 

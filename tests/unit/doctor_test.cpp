@@ -1,5 +1,5 @@
 // The set-ups that the lab cannot stage. tests/lab/doctor_test.cpp has the rest.
-#include "doctor/checks.h"
+#include "report/doctor_report.h"
 #include "support/designs.h"
 #include "support/harness.h"
 
@@ -11,6 +11,7 @@ Survey good_machine() {
   survey.kernel = "7.0.0";
   survey.address = "0000:c5:00.1";
   survey.model = "17f0_11";
+  survey.npu = &hardware::kNpu5;
   survey.node = "/dev/accel/accel0";
   survey.firmware_version = "1.1.2.64";
   survey.xrt = survey.xrt_plugin = "2.21.75";
@@ -21,17 +22,19 @@ Survey good_machine() {
   return survey;
 }
 
+Report checked(const Survey& survey) { return DoctorReport(setup::check_machine(survey)).report; }
+
 }  // namespace
 
 TEST_CASE("doctor finds nothing wrong with a good machine") {
-  const Report report = report_on(check_machine(good_machine()));
+  const Report report = checked(good_machine());
   CHECK(report.verdict == Verdict::NoHang);
   CHECK(report.findings.empty());
   Survey legacy = good_machine();
   legacy.timeout_parameter = "timeout_in_sec";
   legacy.contexts = 31;
-  CHECK(report_on(check_machine(legacy)).verdict == Verdict::NoHang);
-  CHECK_CONTAINS(report_on(check_machine(legacy)).missing.at(0), "timeout_in_sec, which `sudo");
+  CHECK(checked(legacy).verdict == Verdict::NoHang);
+  CHECK_CONTAINS(checked(legacy).missing.at(0), "timeout_in_sec, which `sudo");
 }
 
 TEST_CASE("doctor names each problem with its fix") {
@@ -67,9 +70,37 @@ TEST_CASE("doctor names each problem with its fix") {
     survey.driver_loaded = survey.driver_bound = false;
     fix = "Linux 7.0 or later";
   }
-  const Report report = report_on(check_machine(survey));
+  const Report report = checked(survey);
   CHECK(report.verdict == Verdict::SetupError);
   CHECK_CONTAINS(report.next_step, fix);
+}
+
+TEST_CASE("doctor assumes nothing of an NPU that has no row") {
+  Survey survey = good_machine();
+  survey.model = "17f1_10";
+  survey.npu = nullptr;
+  survey.contexts = 16;
+  const Report report = checked(survey);
+  CHECK(report.verdict == Verdict::NoHang);
+  CHECK_CONTAINS(report.missing.at(0), "16 in use, and this NPU's limit is not known");
+}
+
+TEST_CASE("doctor looks for Krackan's firmware where the driver does") {
+  Survey survey = good_machine();
+  survey.model = "17f0_20";
+  survey.npu = hardware::find_npu(0x17F0, 0x20);
+  survey.driver_bound = false;
+  CHECK_CONTAINS(checked(survey).summary, "no file in /lib/firmware/amdnpu/17f0_10");
+}
+
+TEST_CASE("a self-test that leaves the NPU broken does not agree, even with the predicted outcome") {
+  const setup::SelfTest::Run hung{.outcome = "hung", .verdict = Verdict::DmaMismatch};
+  setup::SelfTest test{.predicted = hung, .observed = hung};
+  CHECK(DoctorReport(setup::check_machine(good_machine()), {test}).report.verdict == Verdict::NoHang);
+  test.error = "the device no longer runs a known-good job";
+  const DoctorReport result(setup::check_machine(good_machine()), {test});
+  CHECK(result.report.verdict == Verdict::Undetermined);
+  CHECK_CONTAINS(result.text(false), "hung, and did not recover");
 }
 
 TEST_CASE("doctor warns of what only limits a machine") {
@@ -80,7 +111,7 @@ TEST_CASE("doctor warns of what only limits a machine") {
   survey.memlock_bytes = 2954 * kMiB;
   survey.xrt_plugin.clear();
   survey.lockdown = "confidentiality";
-  const Report report = report_on(check_machine(survey));
+  const Report report = checked(survey);
   CHECK(report.verdict == Verdict::NoHang);
   for (const char* name : {"firmware", "driver", "timeout", "memlock", "xrt", "recording"})
     CHECK(has_finding(report, name));

@@ -1,18 +1,20 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include "base/text.h"
-#include "logs/reading.h"
 #include "report/json_report.h"
+#include "report/log_report.h"
+#include "report/log_words.h"
 #include "report/text_report.h"
 #include "support/designs.h"
 #include "support/harness.h"
+#include "timeline/builder.h"
 
 namespace xdna::test {
 namespace {
 
 constexpr const char* kDriver = "amdxdna 0000:c5:00.1: [drm] *ERROR* ";
 
-Report reading(const std::string& text) { return must(logs::diagnose_log(text)); }
+Report reading(const std::string& text) { return report_on_log(must(logs::read_log(text))); }
 
 /// Each line of `text` between a lead and an ending.
 std::string each_line(std::string_view text, std::string_view lead, std::string_view ending = "\n") {
@@ -75,6 +77,37 @@ TEST_CASE("every log string of the field reports gets its reading") {
     CHECK_CONTAINS(json_text(report), words);
     CHECK((verdict != Undetermined || report.candidates.size() > 1));
   }
+}
+
+TEST_CASE("every message has one row, and each that fails has a next step") {
+  std::vector<logs::LogMessage> messages;
+  for (int i = 0; i <= static_cast<int>(logs::DriverMessage::OtherError); ++i)
+    messages.emplace_back(static_cast<logs::DriverMessage>(i));
+  for (int i = 0; i <= static_cast<int>(logs::ProgramMessage::Rebooted); ++i)
+    messages.emplace_back(static_cast<logs::ProgramMessage>(i));
+  CHECK(logs::implications().size() == messages.size());
+  for (const logs::LogMessage message : messages) {
+    REQUIRE(std::ranges::count(logs::implications(), message, &logs::Implication::message) == 1);
+    logs::Sign sign{.message = message, .values = {}};
+    if (const auto* driver = std::get_if<logs::DriverMessage>(&message)) sign.values.message = *driver;
+    CAPTURE(sign.shows().kind);
+    CHECK(words_for(sign).next_step.empty() != sign.fails());
+  }
+}
+
+TEST_CASE("a capture and a paste read the same health report from the same lines") {
+  const std::string text = "amdxdna: Dumping ctx ctx.9.1, hwctx 1, sub=4, comp=4\n" + health_dump(1) +
+                           "amdxdna: Dumping ctx ctx.9.2, hwctx 2, sub=5, comp=4\n" + health_dump(2);
+  Timeline timeline;
+  TimelineBuilder builder(pb::Header(), timeline);
+  for (const std::string_view line : split(text, "\n")) {
+    pb::Event event;
+    event.mutable_log()->set_text(std::string(line));
+    builder.add(1, event);
+  }
+  REQUIRE(timeline.health.size() == 1);
+  CHECK(timeline.health[0].fatal_type == 2);
+  CHECK(must(must(logs::read_log(text)).health).fatal_type == 2);
 }
 
 TEST_CASE("a health report shows live firmware, unless it has a fatal error") {
@@ -161,8 +194,8 @@ TEST_CASE("a log reads the same however it was printed and pasted") {
 }
 
 TEST_CASE("what is not a log is refused, and what is in one stays text") {
-  CHECK_CONTAINS(error_of(logs::diagnose_log("")), "empty");
-  CHECK_CONTAINS(error_of(logs::diagnose_log(ByteView("\xff\xfeT\0D\0R\0", 8))), "save it as UTF-8");
+  CHECK_CONTAINS(error_of(logs::read_log("")), "empty");
+  CHECK_CONTAINS(error_of(logs::read_log(ByteView("\xff\xfeT\0D\0R\0", 8))), "save it as UTF-8");
   const std::string text = to_text(reading("TDR timeout detected \x1b]0;title\a\xff"));
   CHECK(text.find_first_of("\x1b\a\xff") == std::string::npos);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 // What to do about a set-up problem, whether a log or `doctor` shows it.
-namespace xdna::logs {
+namespace xdna {
 
 constexpr const char* kIommuFix =
     "Turn the IOMMU on in the BIOS, remove amd_iommu=off and iommu=off from the kernel's command line, and reboot.";
@@ -10,4 +10,4 @@ constexpr const char* kMemlockFix =
     "Add `* - memlock unlimited` to /etc/security/limits.conf and log in again. A service needs LimitMEMLOCK=infinity, "
     "and Docker --ulimit memlock=-1:-1.";
 
-}  // namespace xdna::logs
+}  // namespace xdna
