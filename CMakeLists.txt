@@ -23,7 +23,7 @@ endif()
 
 find_package(PkgConfig)
 set(missing)
-foreach(module libbpf libdrm libdw libelf libzstd libxxhash fmt protobuf)
+foreach(module libbpf libcap libdrm libdw libelf libzstd libxxhash fmt protobuf)
   if(PKG_CONFIG_FOUND)
     pkg_check_modules(${module} QUIET IMPORTED_TARGET ${module})
   endif()
@@ -51,8 +51,14 @@ if(missing)
   message(FATAL_ERROR "Missing: ${missing}. On Debian or Ubuntu:\n  sudo apt install ${packages}")
 endif()
 
+# For protobuf_generate alone. The library comes from pkg-config, which knows what newer versions depend on.
+find_package(Protobuf MODULE REQUIRED)
 find_package(XRT 2.21 QUIET CONFIG)
 find_package(Catch2 3 QUIET CONFIG)
+
+include(GNUInstallDirs)
+# Where the programs and the library that users never start themselves are installed.
+set(companions_dir ${CMAKE_INSTALL_LIBEXECDIR}/xdna-trace)
 
 add_subdirectory(bpf)
 add_subdirectory(src)

@@ -27,7 +27,7 @@ struct context {
   __u64 next_seq;
   __u64 packets[TRACKED_JOBS];  // the address of each recent job's packet, by seq
   __u64 refilled_ns;
-  __s64 spent[2];  // of the sampling budgets for repeated and for new shapes
+  __s64 spent_on_repeats, spent_on_new;  // of the sampling budgets for repeated and for new shapes
 };
 
 // Client ids are never reused, so what a closed client leaves behind simply ages out.

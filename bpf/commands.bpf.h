@@ -3,6 +3,7 @@
 
 #include "clients.bpf.h"
 
+// A packet is laid out as in XRT's ert.h, and as in the driver's amdxdna_ctx.h.
 #define ERT_START_CU 0
 #define ERT_CHAIN 19
 #define ERT_START_NPU 20
@@ -42,7 +43,15 @@ static __always_inline __u64 read_u64(__u64 address) {
   return value;
 }
 
-static __always_inline __u32 packet_opcode(__u32 header) { return header >> 23 & 31; }
+// Bits high..low of a word.
+static __always_inline __u32 field(__u32 word, __u32 high, __u32 low) {
+  return word << (31 - high) >> (31 - high + low);
+}
+
+// The fields of a packet's header word.
+static __always_inline __u32 packet_extra_masks(__u32 header) { return field(header, 11, 10); }
+static __always_inline __u32 packet_words(__u32 header) { return field(header, 22, 12); }
+static __always_inline __u32 packet_opcode(__u32 header) { return field(header, 27, 23); }
 
 static __always_inline __u64 buffer_address(__u32 client, __u64 handle) {
   const struct buffer* buffer = find(&buffers, client, handle);
@@ -58,19 +67,19 @@ __noinline int take_sample(__u32 client, __u32 hwctx, __u32 bytes, __u32 ops) {
 
   const __u64 elapsed_ms = (bpf_ktime_get_boot_ns() - context->refilled_ns) / 1000000;
   context->refilled_ns += elapsed_ms * 1000000;
-  context->spent[0] -= (__s64)elapsed_ms * REPEAT_RATE;
-  context->spent[1] -= (__s64)elapsed_ms * NEW_RATE;
-  if (context->spent[0] < 0) context->spent[0] = 0;
-  if (context->spent[1] < 0) context->spent[1] = 0;
+  context->spent_on_repeats -= (__s64)elapsed_ms * REPEAT_RATE;
+  context->spent_on_new -= (__s64)elapsed_ms * NEW_RATE;
+  if (context->spent_on_repeats < 0) context->spent_on_repeats = 0;
+  if (context->spent_on_new < 0) context->spent_on_new = 0;
 
   const __u64 shape = (__u64)hwctx << 48 ^ (__u64)ops << 24 ^ bytes;
   if (find(&shapes, client, shape)) {
-    if (context->spent[0] + bytes > REPEAT_BURST) return false;
-    context->spent[0] += bytes;
+    if (context->spent_on_repeats + bytes > REPEAT_BURST) return false;
+    context->spent_on_repeats += bytes;
     return true;
   }
-  if (context->spent[1] + bytes > NEW_BURST) return false;
-  context->spent[1] += bytes;
+  if (context->spent_on_new + bytes > NEW_BURST) return false;
+  context->spent_on_new += bytes;
   const __u8 seen = 1;
   remember(&shapes, client, shape, &seen);
   return true;
@@ -78,11 +87,11 @@ __noinline int take_sample(__u32 client, __u32 hwctx, __u32 bytes, __u32 ops) {
 
 static __always_inline void emit_command(const struct submission* submission, __u32 index, __u64 packet) {
   const __u32 header = read_u32(packet);
-  const __u32 bytes = 4 + 4 * (header >> 12 & 0x7FF);
+  const __u32 bytes = 4 + 4 * packet_words(header);
   emit_data(DATA_PACKET, index, packet, bytes < SMALL_PIECE ? bytes : SMALL_PIECE);
 
   // START_CU has the stream as its second argument; the other commands start with it.
-  const __u64 payload = packet + 8 + 4UL * (header >> 10 & 3);
+  const __u64 payload = packet + 8 + 4UL * packet_extra_masks(header);
   const __u64 stream =
       heap_address(submission->client, read_u64(payload + (packet_opcode(header) == ERT_START_CU ? 8 : 0)));
   if (stream == 0) return;
@@ -135,13 +144,13 @@ static long emit_pdi(__u32 index, const struct submission* config) {
 static __always_inline void emit_design(struct client* client, const struct xdna_config_hwctx* config) {
   if (config->param_type != XDNA_CONFIG_CU) return;
   struct submission units = {client, config->param_val + 8, config->handle};
-  const __u32 count = read_u32(config->param_val) & 0xFFFF;
+  const __u32 count = (__u16)read_u32(config->param_val);
   bpf_loop(count < MAX_CUS ? count : MAX_CUS, emit_pdi, &units, 0);
 }
 
 static long emit_wanted_stream(__u32 slot, const struct submission* waiter) {
   const struct rec_wanted* request = find(&wanted, waiter->client->id, slot);
-  if (!request) return 0;
+  if (!request || !caller_is(&request->submitter)) return 0;
   emit_data(DATA_LATE_STREAM, slot, heap_address(waiter->client, request->address), request->bytes);
   forget(&wanted, waiter->client->id, slot);
   return 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #ifdef __bpf__
+#include "identity.bpf.h"
 #include "ring.bpf.h"
 #else
 #include "preload/platform.h"

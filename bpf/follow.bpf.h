@@ -4,6 +4,7 @@
 #include "clients.bpf.h"
 
 #define MAX_ANCESTORS 256
+#define EXIT_SIGNAL_MASK 0x7F  // as WTERMSIG
 
 const volatile __u64 foreign_minors = 0;  // a bit for each accel node of another driver
 const volatile __u32 root_pid = 0;        // this process and its descendants are followed; 0 is every process
@@ -52,7 +53,7 @@ static __noinline int add_client(__u64 file, __u32 minor) {
 static __always_inline struct client* followed_client(__u64 file) {
   const __u32 device = BPF_CORE_READ((struct file*)file, f_inode, i_rdev);
   const __u32 minor = device & ((1U << MINOR_BITS) - 1);
-  if (device >> MINOR_BITS != ACCEL_MAJOR || minor >= 64 || (foreign_minors >> minor & 1)) return NULL;
+  if (device >> MINOR_BITS != REC_ACCEL_MAJOR || minor >= REC_MAX_MINORS || (foreign_minors >> minor & 1)) return NULL;
   struct client* client = bpf_map_lookup_elem(&clients, &file);
   if (!client) {
     add_client(file, minor);
@@ -69,14 +70,18 @@ static __always_inline void on_release(__u64 file) {
   bpf_map_delete_elem(&clients, &file);
 }
 
+// The numbers are those of Linux's arch/x86/include/uapi/asm/signal.h.
+static __always_inline bool is_crash(__u32 signal) {
+  enum { SIGILL = 4, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV = 11, SIGSYS = 31 };
+  return (signal >= SIGILL && signal <= SIGFPE) || signal == SIGSEGV || signal == SIGSYS;
+}
+
 static __always_inline void on_exit(void) {
-  // SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV and SIGSYS.
-  const __u32 crashes = 0x1F << 4 | 1 << 11 | 1U << 31;
   const __u64 ids = bpf_get_current_pid_tgid();
   const __u32 global_pid = ids >> 32;
   const __u32* client = global_pid == (__u32)ids ? bpf_map_lookup_elem(&owners, &global_pid) : NULL;
   if (!client) return;
-  const __u32 signal = BPF_CORE_READ((struct task_struct*)bpf_get_current_task(), exit_code) & 0x7F;
-  if (signal < 32 && (crashes >> signal & 1)) emit_header(REC_CRASH, signal, *client);
+  const __u32 signal = BPF_CORE_READ((struct task_struct*)bpf_get_current_task(), exit_code) & EXIT_SIGNAL_MASK;
+  if (is_crash(signal)) emit_header(REC_CRASH, signal, *client);
   bpf_map_delete_elem(&owners, &global_pid);
 }

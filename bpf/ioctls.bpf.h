@@ -1,6 +1,8 @@
 // The ioctl boundary of a followed client.
 #pragma once
 
+#include <linux/ioctl.h>
+
 #include "commands.bpf.h"
 
 #define MAX_WAIT_POINTS 16
@@ -19,11 +21,11 @@ union argument {
 
 // Structures grow from one driver to the next, so match on the number and read what both sides have.
 static __always_inline __u32 read_argument(__u32 command, __u64 address, union argument* argument) {
-  __u64 bytes = command >> 16 & 0x3FFF;
+  __u64 bytes = _IOC_SIZE(command);
   asm volatile("" : "+r"(bytes));
   if (bytes > sizeof(*argument)) bytes = sizeof(*argument);
   bpf_probe_read_user(argument, bytes, (void*)address);
-  return command & 0xFF;
+  return _IOC_NR(command);
 }
 
 static __always_inline void emit_ioctl(__u16 kind, __u16 flags, __u32 client, __u32 number,
@@ -46,6 +48,7 @@ static __always_inline bool read_one_point(const struct xdna_timeline_wait* wait
 
 static __always_inline void on_call(struct client* client, __u32 command, __u64 address) {
   if (!client) return;
+  note_caller();
   union argument argument;
   __builtin_memset(&argument, 0, sizeof(argument));
   const __u32 number = read_argument(command, address, &argument);

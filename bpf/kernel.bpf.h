@@ -8,11 +8,10 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-#define ACCEL_MAJOR 261
-#define MINOR_BITS 20
-#define PAGE_SHIFT 12
-#define TASK_RUNNING 0
-#define PF_KTHREAD 0x00200000
+#define MINOR_BITS 20          // MINORBITS in Linux's include/linux/kdev_t.h
+#define PAGE_SHIFT 12          // arch/x86/include/asm/page_types.h
+#define TASK_RUNNING 0         // include/linux/sched.h
+#define PF_KTHREAD 0x00200000  // likewise
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -37,6 +36,8 @@ struct task_struct {
   struct task_struct* real_parent;
   struct task_struct* group_leader;
   struct pid* thread_pid;
+  const struct cred* real_cred;
+  __u64 start_boottime, self_exec_id;
 };
 
 struct inode {
@@ -47,8 +48,13 @@ typedef struct {
   __u32 val;
 } kuid_t;
 
+typedef struct {
+  __u32 val;
+} kgid_t;
+
 struct cred {
-  kuid_t euid;
+  kuid_t uid, euid, suid;
+  kgid_t gid, egid, sgid;
 };
 
 struct file {

@@ -10,7 +10,7 @@ char LICENSE[] SEC("license") = "GPL";
 // Odd and random: makes a context's id from a kernel address without giving the address away.
 const volatile __u64 queue_salt = 1;
 
-// While a program is preempted, the kernel skips it for every other task on that CPU. So each has a twin that
+// While a program is preempted, the kernel skips it for every other task on that CPU. So each has a backup that
 // runs next on the same hook, and does the work if the first has not left the thread's mark.
 #define MARKS 65536
 __u8 marks[MARKS];
@@ -24,7 +24,7 @@ __u64 rescued_events;
     marks[tid % MARKS] = 1;                            \
     return 0;                                          \
   }                                                    \
-  SEC(section) int name##_twin(__u64* args) {          \
+  SEC(section) int name##_backup(__u64* args) {        \
     const __u32 tid = bpf_get_current_pid_tgid();      \
     if (marks[tid % MARKS] != 0) {                     \
       marks[tid % MARKS] = 0;                          \
@@ -107,7 +107,8 @@ int trace_exit(__u64* args) {
 }
 
 // The driver's tracepoints. A raw tracepoint is found by name in either of the driver's groups, and
-// these read only the arguments that every generation passes.
+// these read only the arguments that every generation passes. They are declared in Linux's
+// include/trace/events/amdxdna.h, and the markers' texts are in drivers/accel/amdxdna/aie2_ctx.c and amdxdna_ctx.c.
 
 static __always_inline void emit_marker(__u64 name, __u64 what, __u64 seq, __u32 header) {
   struct rec_marker* record = RESERVE(struct rec_marker, REC_MARKER, 0, 0);
@@ -120,15 +121,8 @@ static __always_inline void emit_marker(__u64 name, __u64 what, __u64 seq, __u32
   submit(record);
 }
 
-// Tells "job pushed" from "job received", and so on, by the first letter of the second word.
-static __always_inline char fifth_letter(__u64 what) {
-  char letter = 0;
-  bpf_probe_read_kernel(&letter, 1, (void*)(what + 4));
-  return letter;
-}
-
 PREEMPTIBLE_PROBE("raw_tp/xdna_job", trace_job) {
-  if (fifth_letter(args[2]) == 'f') return 0;  // "job free"
+  if (starts_with((void*)args[2], "job free")) return 0;
   struct amdxdna_sched_job* job = (void*)args[0];
   __u32 header = 0;
   if (bpf_core_field_exists(job->cmd_bo) && bpf_core_field_exists(((struct amdxdna_gem_obj*)0)->mem.kva)) {
@@ -144,7 +138,7 @@ PREEMPTIBLE_PROBE("raw_tp/xdna_job_queue", trace_job_queue) {
 }
 
 PREEMPTIBLE_PROBE("raw_tp/amdxdna_debug_point", trace_debug_point) {
-  if (fifth_letter(args[2]) == 'p') emit_marker(args[0], args[2], args[1], 0);
+  if (starts_with((void*)args[2], "job pushed")) emit_marker(args[0], args[2], args[1], 0);
   return 0;
 }
 

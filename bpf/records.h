@@ -1,4 +1,6 @@
 // What the probes, the preloaded library and the collector send to the recorder. None of it goes to disk.
+// Every record starts with a rec_header, and has fixed-width fields and explicit padding, so that it reads the same
+// in eBPF, C and C++ and carries nothing of the kernel's stack.
 #pragma once
 
 #include <linux/types.h>
@@ -6,11 +8,11 @@
 // NOLINTBEGIN(modernize-*, performance-enum-size)
 
 enum rec_kind {
-  REC_CLIENT = 1,     // rec_client
+  REC_CLIENT = 1,     // rec_client; flags are rec_found_flags
   REC_CLOSE,          // header only
   REC_DATA,           // rec_data: belongs to the thread's next REC_CALL or REC_RETURN
-  REC_CALL,           // rec_ioctl; flags are rec_call_flags
-  REC_RETURN,         // rec_ioctl
+  REC_CALL,           // rec_ioctl; flags are rec_call_flags and rec_found_flags
+  REC_RETURN,         // rec_ioctl; flags are rec_found_flags
   REC_MAP,            // rec_map
   REC_MARKER,         // rec_marker
   REC_MAILBOX,        // rec_values: opcode, id, channel; flags are rec_mailbox_flags
@@ -24,10 +26,9 @@ enum rec_kind {
   REC_DRIVER,         // header only; flags are a rec_driver_change
 
   // From the collector itself. Text follows the header.
-  REC_READY,    // the names of the attached probes
+  REC_READY,    // a line of the attached probes' names, then a line NAME=VALUE for each module parameter
   REC_FAILURE,  // why there will be no records
   REC_LOG,      // a kernel log line; flags are its level
-  REC_THREAD,   // rec_thread, then its kernel stack, a frame a line
   REC_TICK,     // rec_values: events lost, log lines lost. Everything older has been sent
 };
 
@@ -35,6 +36,9 @@ enum rec_data_kind { DATA_PACKET, DATA_STREAM, DATA_PDI, DATA_HANDLES, DATA_POIN
 // Nearly every wait is for one point. Its syncobj is then in `result` and the point in `extra`, and no data precedes
 // it.
 enum rec_call_flags { CALL_ONE_POINT = 1 };
+// The collector found it in /proc: it began before the probes were attached. A call then has the address of its
+// argument in `extra`, and no copy of it.
+enum rec_found_flags { FOUND_RUNNING = 2 };
 enum rec_mailbox_flags { MAILBOX_RESPONSE = 1, MAILBOX_KERNEL_THREAD = 2 };
 enum rec_power_flags { POWER_RESUME = 1, POWER_RETURNED = 2 };
 enum rec_driver_change { DRIVER_WATCHED = 1, DRIVER_UNWATCHED, DRIVER_REMOVED };
@@ -46,6 +50,8 @@ enum {
   REC_MAX_DATA = 16 << 20,
   REC_BUFFER_PIECE = 4 << 20,
   REC_WANTED_SLOTS = 128,
+  REC_ACCEL_MAJOR = 261,  // ACCEL_MAJOR in Linux's include/drm/drm_accel.h
+  REC_MAX_MINORS = 64,    // so that a set of accel nodes fits a word
 };
 
 struct rec_header {
@@ -107,26 +113,49 @@ struct rec_values {
   __u32 values[4];
 };
 
-// The answer to a request for a thread, whose id is in the header. Registers that are not known are 0.
+// A thread's registers, which are 0 where they are not known. Its kernel stack follows, a frame a line.
 struct rec_thread {
-  struct rec_header header;
   __u64 pc, sp, bp;
   __u32 running;
   __u32 pad;
 };
 
-// Read this stream when the client's next wait ends.
+// What tells a process from a later one with its pid, and from itself after an exec or a change of ids.
+struct rec_identity {
+  __u64 start_ns;
+  __u64 exec_id;
+  __u32 uid, euid, suid, gid, egid, sgid;
+  __u64 since_ns;  // when it first used the NPU as this
+};
+
+static inline int rec_same_identity(const struct rec_identity* a, const struct rec_identity* b) {
+  const int same_program = a->start_ns == b->start_ns && a->exec_id == b->exec_id;
+  const int same_user = a->uid == b->uid && a->euid == b->euid && a->suid == b->suid;
+  const int same_group = a->gid == b->gid && a->egid == b->egid && a->sgid == b->sgid;
+  return same_program && same_user && same_group;
+}
+
+// Who a thread is now.
+struct rec_task {
+  struct rec_identity identity;
+  __u32 pid;
+  __u32 kernel_thread;
+};
+
+// The process that had this pid when it made a call at that time.
+struct rec_process {
+  __u64 seen_ns;
+  __u32 pid;
+  __u32 pad;
+};
+
+// Read this stream when the client's next wait ends, if the waiter is still the process that submitted it.
 struct rec_wanted {
   __u32 client;
   __u32 slot;
   __u32 address;
   __u32 bytes;
-};
-
-// From the recorder to the collector: a thread's state, or if `tid` is 0 a stream.
-struct rec_request {
-  __u32 tid;
-  struct rec_wanted stream;
+  struct rec_process submitter;
 };
 
 #ifndef __cplusplus

@@ -7,6 +7,7 @@
 
 #define RING_BYTES (16 << 20)
 #define WAKE_BYTES (1 << 20)
+#define FOREIGN_TID (1U << 30)  // above any real id
 #define SETTING const volatile
 
 #define MAP(name, kind, key_type, value_type, entries) \
@@ -28,6 +29,14 @@ bool wake_at_once;
 // The collector's PID namespace, in which ids are reported.
 __u32 pid_level;
 __u64 pid_namespace;
+
+// Whether a string in the kernel starts with these eight bytes.
+static __always_inline bool starts_with(const void* text, const char prefix[8]) {
+  __u64 found = 0, expected = 0;
+  bpf_probe_read_kernel(&found, sizeof(found), text);
+  __builtin_memcpy(&expected, prefix, sizeof(expected));
+  return found == expected;
+}
 
 static __always_inline void read_upid(struct pid* pid, __u32 level, int* nr, __u64* ns) {
   struct upid* entry =
@@ -52,7 +61,7 @@ static __always_inline void fill_header(struct rec_header* header, __u16 kind, _
   struct task_struct* task = (void*)bpf_get_current_task();
   const __u32 tid = visible_id(task);
   // Kernel workers lie outside the namespace; keep them apart from its own threads.
-  header->tid = tid != 0 ? tid : header->tid | 1U << 30;
+  header->tid = tid != 0 ? tid : header->tid | FOREIGN_TID;
   header->pid = visible_id(BPF_CORE_READ(task, group_leader));
 }
 

@@ -1,17 +1,25 @@
-// Reads one thread's registers and kernel stack on request, without stopping it.
+// Reads one thread on request, without stopping it. The collector attaches these iterators to that thread alone.
 #pragma once
 
-#include "emit.bpf.h"
+#include "identity.bpf.h"
 
 #define MAX_FRAMES 48
 
-__u32 wanted_tid;
-__u64 frames[MAX_FRAMES];
+SEC("iter/task")
+int read_identity(struct bpf_iter__task* context) {
+  struct task_struct* task = context->task;
+  if (!task) return 0;
+  const struct rec_task answer = {.identity = identity_of(task),
+                                  .pid = visible_id(task->group_leader),
+                                  .kernel_thread = (task->flags & PF_KTHREAD) != 0};
+  bpf_seq_write(context->meta->seq, &answer, sizeof(answer));
+  return 0;
+}
 
 SEC("iter/task")
 int read_thread(struct bpf_iter__task* context) {
   struct task_struct* task = context->task;
-  if (!task || visible_id(task) != wanted_tid) return 0;
+  if (!task) return 0;
   struct seq_file* out = context->meta->seq;
   struct rec_thread thread = {.running = task->__state == TASK_RUNNING};
   if (!thread.running && !(task->flags & PF_KTHREAD)) {
@@ -21,9 +29,12 @@ int read_thread(struct bpf_iter__task* context) {
     thread.bp = BPF_CORE_READ(saved, bp);
   }
   bpf_seq_write(out, &thread, sizeof(thread));
+  if (thread.running) return 0;
 
-  static const char format[] = "%pB\n";
-  const long bytes = thread.running ? 0 : bpf_get_task_stack(task, frames, sizeof(frames), 0);
-  for (int i = 0; i < MAX_FRAMES && i * 8L < bytes; ++i) bpf_seq_printf(out, format, sizeof(format), &frames[i], 8);
+  static const char format[] = "%pB\n";  // a return address, as symbol+offset/size [module]
+  __u64 frames[MAX_FRAMES] = {};
+  const long count = bpf_get_task_stack(task, frames, sizeof(frames), 0) / sizeof(frames[0]);
+  for (int i = 0; i < MAX_FRAMES && i < count && frames[i] != 0; ++i)
+    bpf_seq_printf(out, format, sizeof(format), &frames[i], sizeof(frames[i]));
   return 0;
 }

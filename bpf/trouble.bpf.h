@@ -4,6 +4,7 @@
 #include "emit.bpf.h"
 
 #define MAX_FAULTS_A_SECOND 32
+#define IOMMU_FAULT_WRITE 1  // Linux's include/linux/iommu.h
 
 SEC("kprobe/aie2_sched_job_timedout")
 int kprobe_timeout(struct pt_regs* regs) {
@@ -46,13 +47,12 @@ __u64 fault_second, faults_this_second;
 // Faults can come in storms, of which the first few are evidence enough.
 SEC("raw_tp/io_page_fault")
 int trace_fault(__u64* args) {
-  __u64 name = 0;
-  bpf_probe_read_kernel_str(&name, sizeof(name), BPF_CORE_READ((struct device*)args[0], driver, name));
-  if (name != 0x616E6478646D61) return 0;  // "amdxdna"
+  if (!starts_with(BPF_CORE_READ((struct device*)args[0], driver, name), "amdxdna")) return 0;
   const __u64 second = bpf_ktime_get_boot_ns() / 1000000000;
   faults_this_second = second == fault_second ? faults_this_second + 1 : 1;
   fault_second = second;
-  if (faults_this_second <= MAX_FAULTS_A_SECOND) emit_values(REC_FAULT, args[2] & 1, args[1], args[1] >> 32, 0);
+  if (faults_this_second > MAX_FAULTS_A_SECOND) return 0;
+  emit_values(REC_FAULT, args[2] & IOMMU_FAULT_WRITE, args[1], args[1] >> 32, 0);
   return 0;
 }
 

@@ -13,7 +13,7 @@ function(xdna_tests name)
 endfunction()
 
 xdna_tests(xdna-tests unit/*_test.cpp outside/*_test.cpp)
-target_link_libraries(xdna-tests PRIVATE xdna_vnpu xdna_daemon xdna_bundle xdna_doctor)
+target_link_libraries(xdna-tests PRIVATE xdna_vnpu xdna_cli)
 add_test(NAME unit COMMAND xdna-tests)
 
 if(XDNA_SANITIZE MATCHES fuzzer)
@@ -28,7 +28,7 @@ elseif(NOT XDNA_SANITIZE)
   add_executable(ring-threads threads/ring_threads.cpp ../src/record/library_ring.cpp ../src/preload/platform.c)
   target_include_directories(ring-threads PRIVATE ../src ../bpf)
   target_compile_options(ring-threads PRIVATE -fsanitize=thread -D_GNU_SOURCE -Wno-unused-parameter)
-  target_link_libraries(ring-threads PRIVATE xdna_base -fsanitize=thread)
+  target_link_libraries(ring-threads PRIVATE xdna_collector -fsanitize=thread)
 endif()
 
 add_executable(xdna-bench bench/costs.cpp bench/figures.cpp bench/files.cpp bench/main.cpp bench/recording.cpp)

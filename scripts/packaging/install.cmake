@@ -1,27 +1,31 @@
 # What `cmake --install` and `cpack` deliver. The runner is a package of its own, since only it needs XRT.
 install(TARGETS xdna-trace COMPONENT core)
-install(TARGETS xdna-trace-preload DESTINATION lib/xdna-trace COMPONENT core)
+install(TARGETS xdna-trace-collector xdna-trace-preload DESTINATION ${companions_dir} COMPONENT core)
 if(TARGET xdna-trace-runner)
-  install(TARGETS xdna-trace-runner DESTINATION lib/xdna-trace COMPONENT runner)
+  install(TARGETS xdna-trace-runner DESTINATION ${companions_dir} COMPONENT runner)
   set_target_properties(xdna-trace-runner PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
-install(DIRECTORY docs DESTINATION share/doc/xdna-trace COMPONENT core)
-install(FILES README.md LICENSE DESTINATION share/doc/xdna-trace COMPONENT core)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT core)
+install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT core)
 
 # The unit names the program by its full path, which is known only at install time.
-install(CODE "configure_file([[${PROJECT_SOURCE_DIR}/src/daemon/xdna-trace.service.in]]
+install(CODE "set(bindir [[${CMAKE_INSTALL_BINDIR}]])
+              cmake_path(ABSOLUTE_PATH bindir BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
+              configure_file([[${PROJECT_SOURCE_DIR}/src/daemon/xdna-trace.service.in]]
                              [[${PROJECT_BINARY_DIR}/xdna-trace.service]] @ONLY)" COMPONENT core)
+# systemd looks under lib, whatever the folder for libraries is called.
 install(FILES ${PROJECT_BINARY_DIR}/xdna-trace.service DESTINATION lib/systemd/system COMPONENT core)
+install(FILES ${CMAKE_CURRENT_LIST_DIR}/sysusers.conf DESTINATION lib/sysusers.d RENAME xdna-trace.conf COMPONENT core)
 
 function(xdna_manual kind folder name)
   add_custom_command(OUTPUT manual.${kind} COMMAND xdna-trace --manual ${kind} > manual.${kind} DEPENDS xdna-trace)
   add_custom_target(manual_${kind} ALL DEPENDS manual.${kind})
-  install(FILES ${PROJECT_BINARY_DIR}/manual.${kind} DESTINATION share/${folder} RENAME ${name} COMPONENT core)
+  install(FILES ${PROJECT_BINARY_DIR}/manual.${kind} DESTINATION ${folder} RENAME ${name} COMPONENT core)
 endfunction()
-xdna_manual(man man/man1 xdna-trace.1)
-xdna_manual(bash bash-completion/completions xdna-trace)
-xdna_manual(zsh zsh/vendor-completions _xdna-trace)
-xdna_manual(fish fish/vendor_completions.d xdna-trace.fish)
+xdna_manual(man ${CMAKE_INSTALL_MANDIR}/man1 xdna-trace.1)
+xdna_manual(bash ${CMAKE_INSTALL_DATADIR}/bash-completion/completions xdna-trace)
+xdna_manual(zsh ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions _xdna-trace)
+xdna_manual(fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d xdna-trace.fish)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

@@ -32,6 +32,13 @@ Result<Fd> open_output(const std::string& path, mode_t mode) {
   return fd;
 }
 
+Fd open_regular_file(int folder, const std::string& path) {
+  const Fd found(openat(folder, path.c_str(), O_PATH | O_CLOEXEC));
+  struct stat info{};
+  if (fstat(found.get(), &info) != 0 || !S_ISREG(info.st_mode)) return {};
+  return Fd(open(fmt::format("/proc/self/fd/{}", found.get()).c_str(), O_RDONLY | O_CLOEXEC));
+}
+
 Result<Bytes> read_up_to(int fd, size_t size) {
   Bytes data;
   size_t filled = 0;
@@ -99,7 +106,7 @@ std::string own_executable() {
 
 Result<std::string> find_companion(const std::string& name) {
   const std::filesystem::path folder = std::filesystem::path(own_executable()).parent_path();
-  for (const auto& path : {folder / name, folder.parent_path() / "lib/xdna-trace" / name}) {
+  for (const auto& path : {folder / name, (folder / XDNA_COMPANIONS / name).lexically_normal()}) {
     if (access(path.c_str(), R_OK) == 0) return path.string();
   }
   return fail("{} is missing from {}; install xdna-trace again", name, printable(folder.string()));

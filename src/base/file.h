@@ -18,6 +18,10 @@ Result<Fd> open_input(const std::string& path);
 /// Creates or empties a file to write; "-" is standard output.
 Result<Fd> open_output(const std::string& path, mode_t mode = 0666);
 
+/// Opens a regular file to read, as openat(2) does. Anything else gives nothing: to open a device or a pipe could
+/// block, or have effects.
+Fd open_regular_file(int folder, const std::string& path);
+
 /// Reads until `size` bytes have come or the input ends.
 Result<Bytes> read_up_to(int fd, size_t size);
 

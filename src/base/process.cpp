@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
@@ -60,12 +59,12 @@ std::string status_field(pid_t pid, std::string_view name) {
   return {};
 }
 
-std::string read_process(uint32_t pid, uint64_t address, size_t size) {
-  Bytes bytes(size, '\0');
-  const iovec local{bytes.data(), size};
-  const iovec remote{reinterpret_cast<void*>(address), size};  // NOLINT(performance-no-int-to-ptr)
-  const bool whole = process_vm_readv(static_cast<pid_t>(pid), &local, 1, &remote, 1, 0) == static_cast<ssize_t>(size);
-  return whole ? bytes : Bytes{};
+std::vector<uint32_t> status_numbers(pid_t pid, std::string_view name, int base) {
+  const std::string field = status_field(pid, name);
+  std::vector<uint32_t> numbers;
+  for (const std::string_view word : split(field, " \t"))
+    numbers.push_back(low_word(parse_number(word, base).value_or(0)));
+  return numbers;
 }
 
 Fd catch_signals(sigset_t& original) {
@@ -84,11 +83,17 @@ bool readable(int fd, int timeout_ms) {
   return fd >= 0 && poll(&source, 1, timeout_ms) > 0;
 }
 
-void keep_only_output(int output) {
+void keep_only_output(int output, std::vector<int> kept) {
   dup2(output, STDOUT_FILENO);
   detach_input();
   dup2(STDIN_FILENO, STDERR_FILENO);
-  close_range(STDERR_FILENO + 1, ~0U, 0);
+  std::ranges::sort(kept);
+  int first = STDERR_FILENO + 1;
+  for (const int fd : kept) {
+    if (fd > first) close_range(first, fd - 1, 0);
+    first = std::max(first, fd + 1);
+  }
+  close_range(first, ~0U, 0);
 }
 
 Result<Helper> fork_helper(const std::function<std::string()>& compute) {

@@ -28,8 +28,8 @@ int wait_for(pid_t pid);
 /// The value of a line of /proc/PID/status.
 std::string status_field(pid_t pid, std::string_view name);
 
-/// The whole of a range of another process's memory, or nothing.
-std::string read_process(uint32_t pid, uint64_t address, size_t size);
+/// The numbers on such a line; none if the process has gone.
+std::vector<uint32_t> status_numbers(pid_t pid, std::string_view name, int base = 10);
 
 /// Routes signals to a descriptor, so that Ctrl-C, a full disk or a closed pipe cannot cut a capture short.
 Fd catch_signals(sigset_t& original);
@@ -40,8 +40,9 @@ Fd open_process(uint32_t pid);
 /// Whether reading would not block.
 bool readable(int fd, int timeout_ms = 0);
 
-/// For a forked child that may outlive its use: holds nothing of the parent's open, and has `output` as its own.
-void keep_only_output(int output);
+/// For a forked child that may outlive its use: holds nothing of the parent's open, but `kept`, and has
+/// `output` as its own.
+void keep_only_output(int output, std::vector<int> kept = {});
 
 /// A forked copy of this process that computes one answer, and may be abandoned while it does.
 struct Helper {

@@ -2,6 +2,7 @@
 
 #include <sys/un.h>
 
+#include <array>
 #include <cstddef>
 
 #include "base/text.h"
@@ -30,6 +31,12 @@ Result<Fd> listen_at(const std::string& name) {
 }
 
 Result<Fd> connect_to(const std::string& name, int type) { return open_socket(name, type, connect, "connect to"); }
+
+Result<std::pair<Fd, Fd>> make_socket_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return fail_errno("cannot make a socket");
+  return std::pair(Fd(ends[0]), Fd(ends[1]));
+}
 
 ucred peer_of(int socket) {
   ucred peer{0, static_cast<uid_t>(-1), static_cast<gid_t>(-1)};

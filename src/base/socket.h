@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <string>
+#include <utility>
 
 #include "base/fd.h"
 #include "base/result.h"
@@ -13,6 +14,9 @@ namespace xdna {
 /// `accept` on it does not block.
 Result<Fd> listen_at(const std::string& name);
 Result<Fd> connect_to(const std::string& name, int type = SOCK_STREAM);
+
+/// Two sockets that are connected to each other.
+Result<std::pair<Fd, Fd>> make_socket_pair();
 
 /// Who is at the other end. If that cannot be had, the ids are nobody's.
 ucred peer_of(int socket);

@@ -2,6 +2,7 @@
 
 #include "analysis/diagnose.h"
 #include "base/file.h"
+#include "base/reserved_file.h"
 #include "base/text.h"
 #include "bundle/redactor.h"
 #include "capture/reader.h"
@@ -48,20 +49,24 @@ std::string xrt_version(const Timeline& timeline) {
 
 }  // namespace
 
-Result<Bundle> make_bundle(const std::string& capture, const std::string& output, bool keep_code) {
+Result<Bundle> make_bundle(const std::string& capture, const std::string& output, bool keep_code,
+                           const std::function<Result<>()>& once_open) {
   Fd input = TRY(open_input(capture));
+  ReservedFile redacted = TRY(ReservedFile::open(output));
+  Fd written = TRY(open_input(output));
+  if (once_open) TRY(once_open());
   CaptureReader reader = TRY(within(printable(capture), CaptureReader::open(std::move(input))));
   Verdict original_verdict{};
   size_t log_lines = 0;
   {
-    CaptureWriter writer(TRY(open_output(output)), Redactor::redact(reader.header()));
+    CaptureWriter writer(redacted.take(), Redactor::redact(reader.header()));
     Redactor redactor(reader.header(), writer, keep_code);
     redactor.original().recording.damage = reader.read_events(redactor);
     TRY(within(printable(output), writer.flush()));
     original_verdict = diagnose(redactor.original()).verdict;
     log_lines = redactor.original().log.size();
   }
-  const Timeline timeline = TRY(load_timeline(output));
+  const Timeline timeline = TRY(within(printable(output), load_timeline(std::move(written))));
   const Diagnosis diagnosis = diagnose(timeline);
   const size_t designs = count_designs(timeline);
   const BundleContents contents{.recipient = recipient_of(diagnosis, timeline.recording),

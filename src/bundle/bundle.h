@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "base/result.h"
 #include "report/bundle_report.h"
 
@@ -15,7 +17,9 @@ struct Bundle : BundleReport {
   Verdict original_verdict{};
 };
 
-/// Writes the capture to `output`, and gives the text.
-Result<Bundle> make_bundle(const std::string& capture, const std::string& output, bool keep_code);
+/// Writes the capture to `output`, and gives the text. `once_open` is called when both files are open, and before
+/// either is read.
+Result<Bundle> make_bundle(const std::string& capture, const std::string& output, bool keep_code,
+                           const std::function<Result<>()>& once_open = {});
 
 }  // namespace xdna

@@ -6,8 +6,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/file.h"
+#include "base/reserved_file.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "record/identity.h"
 #include "report/json_report.h"
 
 namespace xdna {
@@ -33,11 +35,12 @@ class BundleCommand : public Subcommand {
     if (output_ == "-") return usage_error("give -o a new file, such as report.xtrace");
     // The text is there to be edited, and a capture cannot be made again.
     for (const std::string& file : {output_, text_file}) {
-      if (std::filesystem::exists(file, absent))
+      if (std::filesystem::exists(file, absent) && std::filesystem::file_size(file, absent) != 0)
         return usage_error(printable(file) + " exists; remove it, or give -o a new file");
     }
-    const Bundle bundle = TRY(make_bundle(capture_, output_, keep_code_));
-    TRY(write_file(text_file, bundle.markdown));
+    ReservedFile text = TRY(ReservedFile::open(text_file));
+    const Bundle bundle = TRY(make_bundle(capture_, output_, keep_code_, [] { return drop_privileges(); }));
+    TRY(text.write(bundle.markdown));
     if (bundle.original_verdict != bundle.report.verdict) {
       fmt::print(
           stderr,

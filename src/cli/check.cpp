@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "formats/files.h"
 #include "formats/xclbin.h"
+#include "record/identity.h"
 
 namespace xdna {
 namespace {
@@ -51,6 +52,7 @@ class CheckCommand : public Subcommand {
   [[nodiscard]] Result<int> show(const Diagnosis& diagnosis) const { return print_report(to_report(diagnosis), json_); }
 
   [[nodiscard]] Result<int> run_on_model() const {
+    TRY(drop_privileges(Keep::Reading));
     std::error_code absent;
     const std::filesystem::path given(model_);
     const bool is_file = model_ == "-" || std::filesystem::is_regular_file(given, absent);
@@ -83,6 +85,7 @@ class CheckCommand : public Subcommand {
       return usage_error(fmt::format("check takes at most {} streams; give the first of them", kMaxStreams));
     }
 
+    TRY(drop_privileges(Keep::Reading));
     std::map<std::string, Bytes> files;
     std::vector<Txn> streams;
     size_t total_bytes = 0;
@@ -95,6 +98,7 @@ class CheckCommand : public Subcommand {
       streams.push_back(TRY(within(printable(path), parse_txn(file->second))));
     }
     const Bytes xclbin = xclbin_.empty() ? Bytes() : TRY(read_file(xclbin_, kMaxXclbinBytes));
+    TRY(drop_privileges());
     std::optional<Pdi> design;
     if (!xclbin_.empty()) design = TRY(within(printable(xclbin_), extract_pdi(xclbin).and_then(parse_pdi)));
 

@@ -87,6 +87,12 @@ void Arguments::seconds(const std::string& name, double& value, const std::strin
       ->default_str(value != 0 ? fmt::format("{:g}", value) : "");
 }
 
+void Arguments::excludes(const std::string& name, const std::vector<std::string>& others) {
+  for (const std::string& other : others) app_.get_option(name)->excludes(other);
+}
+
+void Arguments::needs(const std::string& name, const std::string& other) { app_.get_option(name)->needs(other); }
+
 void Arguments::rest(std::vector<std::string>& values) { rest_ = &values; }
 
 bool Arguments::take_rest(const std::vector<std::string>& values) {
@@ -121,7 +127,6 @@ int run_command_line(int argc, char** argv, const std::vector<std::unique_ptr<Su
     const Subcommand::Help help = command->help();
     CLI::App* parser = app.add_subcommand(help.name, help.summary);
     parser->footer(examples_text(help.example));
-    if (help.summary.empty()) parser->group("");
     parsers.emplace_back(parser, Arguments(*parser));
     command->declare(parsers.back().second);
     if (argc > 1 && help.name == argv[1] && parsers.back().second.take_rest(rest))
@@ -135,9 +140,8 @@ int run_command_line(int argc, char** argv, const std::vector<std::unique_ptr<Su
 
   if (!manual.empty()) {
     std::vector<ManualEntry> entries;
-    for (size_t i = 0; i < commands.size(); ++i) {
-      if (!commands[i]->help().summary.empty()) entries.push_back(entry_of(commands[i]->help(), *parsers[i].first));
-    }
+    entries.reserve(commands.size());
+    for (size_t i = 0; i < commands.size(); ++i) entries.push_back(entry_of(commands[i]->help(), *parsers[i].first));
     return print(write_manual(manual, entries)) ? kOk : kFailed;
   }
   for (size_t i = 0; i < commands.size(); ++i) {

@@ -30,6 +30,9 @@ class Arguments {
               const std::string& help);
   void number(const std::string& name, uint32_t& value, const std::string& help);
   void seconds(const std::string& name, double& value, const std::string& help);
+  /// These name arguments that have been declared. To break one of them is a usage error.
+  void excludes(const std::string& name, const std::vector<std::string>& others);
+  void needs(const std::string& name, const std::string& other);
   /// Everything after "--".
   void rest(std::vector<std::string>& values);
   /// Hands over what follows "--". False if the command takes no such thing.
@@ -43,7 +46,7 @@ class Arguments {
 class Subcommand {
  public:
   struct Help {
-    /// A command with no summary is left out of the help. Examples are a line each.
+    /// Examples are a line each.
     std::string name, summary, example;
   };
 
@@ -62,7 +65,6 @@ int usage_error(const std::string& message);
 Result<> print(std::string_view text);
 
 std::unique_ptr<Subcommand> record_subcommand();
-std::unique_ptr<Subcommand> collect_subcommand();
 std::unique_ptr<Subcommand> daemon_subcommand();
 std::unique_ptr<Subcommand> snapshot_subcommand();
 std::unique_ptr<Subcommand> diagnose_subcommand();

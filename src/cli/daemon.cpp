@@ -1,5 +1,7 @@
 #include "daemon/daemon.h"
 
+#include "cli/metrics_text.h"
+#include "cli/notices.h"
 #include "cli/recording.h"
 
 namespace xdna {
@@ -26,8 +28,9 @@ class DaemonCommand : public Subcommand {
     if (options_.quota_mib == 0 || options_.window_mib == 0 || options_.window_mib > 512)
       return usage_error("--quota must be at least 1, and --window from 1 to 512");
     options_.record.query_mode = probe_ ? QueryMode::ContextsAndArray : QueryMode::Never;
-    options_.record.source.release_idle_driver = true;
-    shared_.apply(options_.record);
+    shared_.apply(options_.record, false);
+    options_.log = write_to_journal;
+    options_.format_metrics = metrics_text;
     TRY(run_daemon(options_));
     return kOk;
   }

@@ -1,9 +1,11 @@
 #include "analysis/diagnose.h"
 
 #include "base/file.h"
+#include "base/reserved_file.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "logs/lines.h"
+#include "record/identity.h"
 #include "report/html_report.h"
 #include "report/log_report.h"
 #include "timeline/load.h"
@@ -37,10 +39,15 @@ class Diagnose : public Subcommand {
       return usage_error("the page would overwrite a capture or a log; give --html a name such as run.html");
     if (!log_.empty()) {
       const Bytes text = TRY(read_file(log_, logs::kMaxLogBytes));
+      TRY(open_page_and_drop_root());
       return show(report_on_log(TRY(within(printable(log_), logs::read_log(text)))), Timeline());
     }
-    const Timeline timeline = TRY(load_timeline(capture_));
-    const auto good = baseline_.empty() ? std::nullopt : std::optional(TRY(load_timeline(baseline_)));
+    Fd capture = TRY(open_input(capture_));
+    Fd baseline = baseline_.empty() ? Fd() : TRY(open_input(baseline_));
+    TRY(open_page_and_drop_root());
+    const Timeline timeline = TRY(within(printable(capture_), load_timeline(std::move(capture))));
+    std::optional<Timeline> good;
+    if (baseline) good = TRY(within(printable(baseline_), load_timeline(std::move(baseline))));
     const Cores cores = no_cores_ ? Cores::Opaque : Cores::Executed;
     Diagnosis diagnosis = diagnose(timeline, {.baseline = good ? &*good : nullptr, .cores = cores});
     if (good && diagnosis.baseline) diagnosis.baseline->baseline_verdict = diagnose(*good, {.cores = cores}).verdict;
@@ -48,12 +55,18 @@ class Diagnose : public Subcommand {
   }
 
  private:
-  [[nodiscard]] Result<int> show(const Report& report, const Timeline& timeline) const {
-    if (!html_.empty()) TRY(write_file(html_, to_html(report, timeline)));
+  Result<> open_page_and_drop_root() {
+    page_ = TRY(ReservedFile::open(html_));
+    return drop_privileges();
+  }
+
+  Result<int> show(const Report& report, const Timeline& timeline) {
+    if (!html_.empty()) TRY(page_.write(to_html(report, timeline)));
     return html_ == "-" ? exit_code(report.verdict) : print_report(report, json_);
   }
 
   std::string capture_, log_, baseline_, html_;
+  ReservedFile page_;
   bool no_cores_ = false, json_ = false;
 };
 

@@ -1,7 +1,9 @@
 #include "analysis/diagnose.h"
 #include "base/file.h"
+#include "base/reserved_file.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "record/identity.h"
 #include "report/perfetto_export.h"
 #include "timeline/load.h"
 
@@ -24,10 +26,13 @@ class Export : public Subcommand {
       return usage_error("the timeline would overwrite a capture; give -o a name such as run.pftrace");
     }
     if (output_ == "-" && isatty(STDOUT_FILENO) != 0) return usage_error("a timeline is binary; give -o a file");
-    const Timeline timeline = TRY(load_timeline(capture_));
+    Fd capture = TRY(open_input(capture_));
+    ReservedFile output = TRY(ReservedFile::open(output_));
+    TRY(drop_privileges());
+    const Timeline timeline = TRY(within(printable(capture_), load_timeline(std::move(capture))));
     if (!timeline.recording.damage.empty())
       fmt::print(stderr, "xdna-trace: {}; exporting what comes before\n", timeline.recording.damage);
-    const Fd file = TRY(open_output(output_));
+    const Fd file = output.take();
     TRY(within(printable(output_), export_perfetto(timeline, to_report(diagnose(timeline)), file.get())));
     if (output_ != "-")
       fmt::print(stderr, "xdna-trace: wrote {}; open it at https://ui.perfetto.dev\n", printable(output_));

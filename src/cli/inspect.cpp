@@ -9,6 +9,7 @@
 #include "cli/command.h"
 #include "formats/files.h"
 #include "formats/xclbin.h"
+#include "record/identity.h"
 #include "report/inspect_core.h"
 #include "timeline/load.h"
 
@@ -52,6 +53,7 @@ class Inspect : public Subcommand {
     std::error_code absent;
     const bool is_folder = std::filesystem::is_directory(path_, absent);
     Fd file = is_folder ? Fd() : TRY(open_input(path_));
+    TRY(drop_privileges(is_folder ? Keep::Reading : Keep::Nothing));
     Bytes start = is_folder ? Bytes() : TRY(within(printable(path_), read_up_to(file.get(), sizeof(FilePrefix))));
     if (!looks_like_capture(start) &&
         (filter_.pid != 0 || filter_.context != 0 || filter_.submission != 0 || filter_.unfinished)) {

@@ -5,7 +5,7 @@ int main(int argc, char** argv) {
   std::vector<std::unique_ptr<Subcommand>> commands;
   for (const auto make : {doctor_subcommand, record_subcommand, diagnose_subcommand, bundle_subcommand,
                           export_subcommand, check_subcommand, inspect_subcommand, replay_subcommand,
-                          workload_subcommand, daemon_subcommand, snapshot_subcommand, collect_subcommand}) {
+                          workload_subcommand, daemon_subcommand, snapshot_subcommand}) {
     commands.push_back(make());
   }
   try {

@@ -1,5 +1,6 @@
 #include "record/record.h"
 
+#include "cli/notices.h"
 #include "cli/recording.h"
 
 namespace xdna {
@@ -27,8 +28,12 @@ class Record : public Subcommand {
     arguments.text("--coredump", options_.coredump, "FILE",
                    "With --probe and AMD's DKMS driver, save the tiles' memory, which holds tensors");
     arguments.flag("--passive", passive_, "Never ask the driver or the firmware anything");
-    arguments.flag("--json", options_.machine_readable, "Print each report as one line of JSON, on standard error");
+    arguments.flag("--json", json_, "Print each report as one line of JSON, on standard error");
     arguments.rest(command_);
+    arguments.excludes("--all", {"--pid"});
+    arguments.excludes("--unprivileged", {"--pid", "--all"});
+    arguments.excludes("--probe", {"--passive"});
+    arguments.needs("--coredump", "--probe");
   }
 
   Result<int> run() override {
@@ -36,20 +41,20 @@ class Record : public Subcommand {
     if (command_.empty() && !running)
       return usage_error(
           "name the command to record after --, as in: xdna-trace record -- flm run MODEL; or give --pid or --all");
-    if (running && (!command_.empty() || (all_ && options_.source.root_pid != 0)))
-      return usage_error("give one of --pid, --all and a command");
-    if (running && unprivileged_) return usage_error("--unprivileged can record only a command that it starts");
+    if (running && !command_.empty()) return usage_error("give one of --pid, --all and a command");
     if (!running && seconds_ != 0) return usage_error("--for goes with --pid or --all");
-    if (probe_ && passive_) return usage_error("--probe and --passive exclude each other");
-    if (!probe_ && !options_.coredump.empty()) return usage_error("--coredump needs --probe");
     if (options_.output == "-" || options_.coredump == "-")
       return usage_error("standard output is the command's; give a file");
     if (options_.output.empty()) options_.output = dated_capture_name();
-    if (probe_ || passive_) options_.query_mode = probe_ ? QueryMode::ContextsAndArray : QueryMode::Never;
-    shared_.apply(options_);
+    if (probe_) options_.query_mode = QueryMode::ContextsAndArray;
+    if (passive_) options_.query_mode = QueryMode::Never;
+    shared_.apply(options_, json_);
+    options_.tell = [this](const notice::Any& what) { show_notice(what, json_); };
+    options_.sudo_prompt = "xdna-trace needs root to load its probes. Password for %p: ";
     if (!running) return record_command(options_, command_, unprivileged_);
-    return record_running(options_,
-                          seconds_ != 0 ? std::optional(static_cast<uint64_t>(seconds_ * kSecond)) : std::nullopt);
+    std::optional<uint64_t> duration_ns;
+    if (seconds_ != 0) duration_ns = static_cast<uint64_t>(seconds_ * kSecond);
+    return record_running(options_, duration_ns);
   }
 
  private:
@@ -57,7 +62,7 @@ class Record : public Subcommand {
   RecordingArguments shared_;
   std::vector<std::string> command_;
   double seconds_ = 0;
-  bool all_ = false, unprivileged_ = false, probe_ = false, passive_ = false;
+  bool all_ = false, unprivileged_ = false, probe_ = false, passive_ = false, json_ = false;
 };
 
 }  // namespace

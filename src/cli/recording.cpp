@@ -39,17 +39,15 @@ void RecordingArguments::declare(Arguments& arguments) {
   arguments.flag("--verbose", verbose_, "Show libbpf's messages");
 }
 
-void RecordingArguments::apply(RecordOptions& options) const {
+void RecordingArguments::apply(RecordOptions& options, bool json) const {
   options.stall_ns = static_cast<uint64_t>(stall_seconds_ * kSecond);
   options.source.streams = stream_mode(streams_);
   options.source.force_kprobes = kprobes_;
   options.source.verbose = verbose_;
-  options.analyser = [json = options.machine_readable, colour = wants_colour(STDERR_FILENO)](
-                         const Timeline& timeline, Moment moment) { return analyse(timeline, moment, json, colour); };
-}
-
-rec_streams stream_mode(const std::string& name) {
-  return static_cast<rec_streams>(std::find(kStreamModes.begin(), kStreamModes.end(), name) - kStreamModes.begin());
+  const bool colour = wants_colour(STDERR_FILENO);
+  options.analyser = [json, colour](const Timeline& timeline, Moment moment, const Publish& publish) {
+    publish(analyse(timeline, moment, json, colour));
+  };
 }
 
 std::string dated_capture_name() {

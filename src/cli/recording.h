@@ -10,16 +10,14 @@ namespace xdna {
 class RecordingArguments {
  public:
   void declare(Arguments& arguments);
-  /// Puts them into `options`, with an analyser whose reports are text, or a line of JSON if `machine_readable`.
-  void apply(RecordOptions& options) const;
+  /// Puts them into `options`, with an analyser whose reports are text, or a line of JSON if `json`.
+  void apply(RecordOptions& options, bool json) const;
 
  private:
   double stall_seconds_ = 1;
   std::string streams_ = "sample";
   bool kprobes_ = false, verbose_ = false;
 };
-
-rec_streams stream_mode(const std::string& name);
 
 /// "xdna-20260102-030405.xtrace".
 std::string dated_capture_name();

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "record/identity.h"
 #include "timeline/load.h"
 
 namespace xdna {
@@ -32,7 +33,10 @@ class Replay : public Subcommand {
 
   Result<int> run() override {
     if (const Result<> valid = finish_options(); !valid) return usage_error(valid.error().message);
-    const Timeline timeline = TRY(load_timeline(capture_));
+    Fd capture = TRY(open_input(capture_));
+    if (options_.offline && options_.output.empty())
+      TRY(drop_privileges(options_.choice.xclbins.empty() ? Keep::Nothing : Keep::Reading));
+    const Timeline timeline = TRY(within(printable(capture_), load_timeline(std::move(capture))));
     const Report report = to_report(TRY(replay(timeline, options_)));
     return print_report(report, json_);
   }

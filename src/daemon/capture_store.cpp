@@ -18,15 +18,46 @@ namespace fs = std::filesystem;
 constexpr uint64_t kLeastRoom = 64 * kKiB;
 constexpr size_t kMaxStorms = 1024;
 
+bool is_capture(const fs::path& path) {
+  std::error_code unreadable;
+  return path.filename().string().starts_with("hang-") && path.extension() == ".xtrace" &&
+         fs::is_regular_file(path, unreadable);
+}
+
+std::vector<fs::path> entries_at(const Fd& folder) { return entries_of(fmt::format("/proc/self/fd/{}", folder.get())); }
+
+struct Folder {
+  Fd handle;
+  uid_t owner = 0;
+};
+
+Result<Folder> make_folder(const std::string& path) {
+  if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) return fail_errno("cannot make " + printable(path));
+  Fd handle(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  struct stat info{};
+  const bool ours = fstat(handle.get(), &info) == 0 && (info.st_uid == geteuid() || was_daemon_account(info.st_uid));
+  if (!ours || (info.st_mode & (S_IWGRP | S_IWOTH)) != 0)
+    return fail("{} must be a folder that only we can write in; name another with --folder", printable(path));
+  return Folder{std::move(handle), info.st_uid};
+}
+
 }  // namespace
 
-Result<CaptureStore> CaptureStore::open(const std::string& folder, uint64_t quota_bytes) {
-  struct stat info{};
-  if ((mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) || stat(folder.c_str(), &info) != 0)
-    return fail_errno("cannot make " + printable(folder));
-  if (!S_ISDIR(info.st_mode) || info.st_uid != geteuid() || (info.st_mode & 022) != 0)
-    return fail("{} must be a folder that only we can write in; name another with --folder", printable(folder));
-  return CaptureStore(folder, quota_bytes);
+Result<CaptureStore> CaptureStore::open(const std::string& folder, uint64_t quota_bytes, const Account& owner) {
+  std::string path = folder;
+  Folder made = TRY(make_folder(path));
+  const bool shared = made.owner == 0 && !std::ranges::all_of(entries_at(made.handle), is_capture);
+  if (made.owner != owner.uid && shared) {
+    path = fs::path(folder) / "captures";
+    made = TRY(make_folder(path));
+  }
+  if (made.owner != owner.uid && fchown(made.handle.get(), owner.uid, owner.gid) != 0)
+    return fail_errno(fmt::format("cannot give {} to the daemon's account", printable(path)));
+  return CaptureStore(path, std::move(made.handle), quota_bytes);
+}
+
+bool CaptureStore::remove(const std::string& path) {
+  return unlinkat(handle_.get(), fs::path(path).filename().c_str(), 0) == 0;
 }
 
 CaptureStore::Storm& CaptureStore::storm(const std::string& kind, uint64_t time_ns) {
@@ -40,23 +71,21 @@ Result<CaptureStore::NewCapture> CaptureStore::create(uint64_t wanted_bytes) {
   std::map<std::string, uint64_t> captures;  // their names sort by age
   uint64_t used = 0;
   std::error_code unreadable;
-  for (const fs::path& path : entries_of(folder_)) {
-    if (path.filename().string().starts_with("hang-") && path.extension() == ".xtrace" &&
-        fs::is_regular_file(path, unreadable))
-      used += captures[path] = fs::file_size(path, unreadable);
+  for (const fs::path& entry : entries_at(handle_)) {
+    if (is_capture(entry)) used += captures[folder_ / entry.filename()] = fs::file_size(entry, unreadable);
   }
   for (const auto& [path, bytes] : captures) {
     const auto is_first = [&, &name = path](const auto& storm) { return storm.second.capture == name; };
-    if (used + wanted_bytes > quota_bytes_ && std::ranges::none_of(storms_, is_first) && unlink(path.c_str()) == 0)
-      used -= bytes;
+    if (used + wanted_bytes > quota_bytes_ && std::ranges::none_of(storms_, is_first) && remove(path)) used -= bytes;
   }
   if (used + kLeastRoom > quota_bytes_)
     return fail("the quota is used up by failures that are still recurring; raise --quota");
 
-  const std::string stem = fs::path(folder_) / fmt::format("hang-{:%Y%m%d-%H%M%S}", fmt::gmtime(std::time(nullptr)));
+  const std::string stem = fmt::format("hang-{:%Y%m%d-%H%M%S}", fmt::gmtime(std::time(nullptr)));
   for (int copy = 0;; ++copy) {
-    std::string path = copy == 0 ? stem + ".xtrace" : fmt::format("{}_{:03}.xtrace", stem, copy);
-    if (Fd file{::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)})
+    const std::string name = copy == 0 ? stem + ".xtrace" : fmt::format("{}_{:03}.xtrace", stem, copy);
+    std::string path = fs::path(folder_) / name;
+    if (Fd file{openat(handle_.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)})
       return NewCapture{std::move(path), std::move(file), quota_bytes_ - used};
     if (errno != EEXIST) return fail_errno("cannot write " + printable(path));
   }

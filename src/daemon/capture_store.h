@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/result.h"
+#include "record/identity.h"
 
 namespace xdna {
 
@@ -15,8 +16,10 @@ class CaptureStore {
   /// A failure that comes this soon after the last of its kind is part of the same storm.
   static constexpr uint64_t kStormNs = 600 * kSecond;
 
-  /// Makes the folder if it is missing. Refuses one that another user could write in.
-  static Result<CaptureStore> open(const std::string& folder, uint64_t quota_bytes);
+  /// Makes the folder if it is missing, and gives it to `owner`. Refuses one that another user could write in.
+  /// A folder that holds other files is not given away: the captures go into a new one inside it.
+  static Result<CaptureStore> open(const std::string& folder, uint64_t quota_bytes, const Account& owner);
+  [[nodiscard]] const std::string& folder() const { return folder_; }
 
   struct Storm {
     /// The first failure's capture; empty if it could not be written.
@@ -33,11 +36,16 @@ class CaptureStore {
   };
   /// Deletes the oldest captures, but for those of storms that are still going on, until there is room for another.
   Result<NewCapture> create(uint64_t wanted_bytes);
+  /// Deletes a capture that `create` made.
+  bool remove(const std::string& path);
 
  private:
-  CaptureStore(std::string folder, uint64_t quota_bytes) : folder_(std::move(folder)), quota_bytes_(quota_bytes) {}
+  CaptureStore(std::string folder, Fd handle, uint64_t quota_bytes)
+      : folder_(std::move(folder)), handle_(std::move(handle)), quota_bytes_(quota_bytes) {}
 
+  /// All work goes through the handle, since the daemon's account may not be able to reach the folder by its path.
   std::string folder_;
+  Fd handle_;
   uint64_t quota_bytes_;
   std::map<std::string, Storm> storms_;
 };

@@ -6,9 +6,11 @@
 #include <filesystem>
 
 #include "base/file.h"
+#include "base/process.h"
 #include "base/socket.h"
 #include "base/text.h"
 #include "daemon/flight_recorder.h"
+#include "daemon/metrics_file.h"
 #include "daemon/service.h"
 #include "record/identity.h"
 #include "record/machine.h"
@@ -31,27 +33,42 @@ Result<Fd> open_socket(const std::string& path) {
   return listener;
 }
 
-/// Replaces the file in one step, so that a reader never sees half of it.
-Result<> publish(const std::string& path, ByteView text) {
-  std::string draft = path + ".XXXXXX";
-  const Fd file(mkstemp(draft.data()));
-  if (file && fchmod(file.get(), 0644) == 0 && write_all(file.get(), text) && rename(draft.c_str(), path.c_str()) == 0)
-    return {};
-  const auto failure = fail_errno("cannot write " + printable(path));
-  unlink(draft.c_str());
-  return failure;
+/// All that takes root to make.
+struct Privileged {
+  CaptureStore store;
+  Fd listener;
+  std::optional<MetricsFile> metrics;
+  StandingCollector collector;
+};
+
+Result<Privileged> set_up(const DaemonOptions& options, const Account& account) {
+  Fd listener = TRY(open_socket(options.socket));
+  CaptureStore store = TRY(CaptureStore::open(options.folder, options.quota_mib * kMiB, account));
+  std::optional<MetricsFile> metrics;
+  if (!options.metrics.empty()) metrics.emplace(options.metrics);
+  // systemd makes this folder for us alone, and the unit keeps the metrics in it.
+  if (const char* runtime = getenv("RUNTIME_DIRECTORY")) std::ignore = chown(runtime, account.uid, account.gid);
+  SourceOptions source = options.record.source;
+  source.attach = true;
+  source.queries = options.record.query_mode != QueryMode::Never;
+  StandingCollector collector = TRY(StandingCollector::start(source));
+  return Privileged{std::move(store), std::move(listener), std::move(metrics), std::move(collector)};
 }
 
 class Daemon {
  public:
-  Daemon(const DaemonOptions& options, CaptureStore store, Fd listener)
-      : options_(options), store_(std::move(store)), listener_(std::move(listener)) {}
+  Daemon(const DaemonOptions& options, Privileged made)
+      : options_(options),
+        store_(std::move(made.store)),
+        listener_(std::move(made.listener)),
+        metrics_file_(std::move(made.metrics)),
+        collector_(std::move(made.collector)) {}
 
   Result<> run() {
     sigset_t original{};
     const Fd signals = catch_signals(original);
     TRY(start_recording());
-    if (!flight_) journal(Priority::Info, "waiting for the amdxdna driver");
+    if (!flight_) options_.log(daemon_log::AwaitingDriver{});
     notify_service("READY=1");
     while (take_signals(signals.get())) {
       std::vector<pollfd> sources{{signals.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}};
@@ -60,8 +77,7 @@ class Daemon {
       if (!flight_) {
         TRY(start_recording());
       } else if (!flight_->check()) {
-        journal(Priority::Info,
-                "the driver was unloaded, or the collector has stopped; nothing is recorded until it is back");
+        options_.log(daemon_log::DriverGone{});
         stop_recording();
       }
       if (sources[1].revents != 0) serve_snapshot();
@@ -78,13 +94,17 @@ class Daemon {
   Result<> start_recording() {
     const auto minors = npu_minors();
     if (!minors) return {};
-    Result<CollectorLink> link = CollectorLink::start(options_.record.source);
-    if (!link) return npu_minors() ? Result<>(tl::unexpected(link.error())) : Result<>();
-    pb::Header header = make_header(options_.record, minors->front(), *link, "");
+    Result<Link> link = collector_.attach();
+    if (!link && !npu_minors()) return {};  // it went while the probes were being attached
+    if (!link) return tl::unexpected(link.error());
+    pb::Header header = make_header(options_.record, minors->front(), **link, "");
     header.set_scope(pb::Header::ALL);
-    flight_ = std::make_unique<FlightRecorder>(options_.record, options_.window_mib * kMiB, std::move(*link), header,
-                                               store_, metrics_);
-    journal(Priority::Info, fmt::format("recording every NPU client; captures go to {}", printable(options_.folder)));
+    const FlightRecorder::Options flying{.analyser = options_.record.analyser,
+                                         .query_mode = options_.record.query_mode,
+                                         .window_bytes = options_.window_mib * kMiB,
+                                         .log = options_.log};
+    flight_ = std::make_unique<FlightRecorder>(flying, std::move(*link), header, store_, metrics_);
+    options_.log(daemon_log::Recording{store_.folder()});
     return {};
   }
 
@@ -113,22 +133,25 @@ class Daemon {
     if (pid != 0) return;
     keep_only_output(caller.get());
     alarm(kSnapshotSeconds);
-    _exit(drop_privileges() && flight_->write_snapshot(Fd(STDOUT_FILENO), uid) ? 0 : 1);
+    _exit(flight_->write_snapshot(Fd(STDOUT_FILENO), uid) ? 0 : 1);
   }
 
   void do_chores() {
     chores_ns_ = now_ns();
     notify_service("WATCHDOG=1");
-    const std::string text = metrics_.text();
-    if (options_.metrics.empty() || text == published_) return;
-    const Result<> written = publish(options_.metrics, text);
+    if (!metrics_file_) return;
+    const std::string text = options_.format_metrics(metrics_.values());
+    if (text == published_) return;
+    const Result<> written = metrics_file_->publish(text);
     if (written) published_ = text;
-    if (!std::exchange(metrics_failed_, !written) && !written) journal(Priority::Error, written.error().message);
+    if (!std::exchange(metrics_failed_, !written) && !written) options_.log(notice::Trouble{written.error()});
   }
 
   const DaemonOptions& options_;
   CaptureStore store_;
   Fd listener_;
+  std::optional<MetricsFile> metrics_file_;
+  StandingCollector collector_;
   Metrics metrics_;
   std::unique_ptr<FlightRecorder> flight_;
   std::map<pid_t, uid_t> snapshots_;
@@ -142,10 +165,11 @@ class Daemon {
 Result<> run_daemon(const DaemonOptions& options) {
   if (!privileged()) return fail("the daemon needs root; start it with `sudo systemctl enable --now xdna-trace`");
   std::ignore = std::signal(SIGCHLD, SIG_DFL);
-  CaptureStore store = TRY(CaptureStore::open(options.folder, options.quota_mib * kMiB));
-  Fd listener = TRY(open_socket(options.socket));
-  Result<> result = Daemon(options, std::move(store), std::move(listener)).run();
-  unlink(options.socket.c_str());
+  const Account account = daemon_account();
+  Privileged made = TRY(set_up(options, account));
+  TRY(become(account));
+  Result<> result = Daemon(options, std::move(made)).run();
+  unlink(options.socket.c_str());  // if we may not, the next daemon does
   return result;
 }
 

@@ -1,5 +1,10 @@
+// `xdna-trace daemon`. It starts as root only to start its collector and to make its folder and its socket, and then
+// becomes a system user. A FlightRecorder lives for as long as one load of the driver; the store of captures, the
+// metrics and the collector outlast it.
 #pragma once
 
+#include "daemon/log.h"
+#include "daemon/metrics.h"
 #include "record/session.h"
 
 namespace xdna {
@@ -12,6 +17,8 @@ struct DaemonOptions {
   /// A file for Prometheus's text-file collector, or nothing.
   std::string metrics;
   uint32_t quota_mib = 256, window_mib = 8;
+  daemon_log::Write log;
+  std::function<std::string(const MetricValues&)> format_metrics;
 };
 
 /// Records every NPU client until a signal comes. It outlasts reloads of the driver.

@@ -1,6 +1,6 @@
 #include "daemon/excerpt.h"
 
-#include "daemon/belonging.h"
+#include "daemon/selection.h"
 #include "formats/mailbox.h"
 
 namespace xdna {
@@ -26,7 +26,7 @@ bool concerns_device(const pb::Event& event) {
 
 }  // namespace
 
-History excerpt_for(const History& history, const Timeline& timeline, uint32_t uid) {
+History excerpt_for(const History& history, const Timeline& timeline, const Joins& joins, uint32_t uid) {
   // A client whose opening was lost has no name, and is nobody's.
   const auto owned = [&](const Client& client) { return client.uid == uid && !client.name.empty(); };
   std::map<uint32_t, const Client*> clients;
@@ -40,11 +40,12 @@ History excerpt_for(const History& history, const Timeline& timeline, uint32_t u
       });
     });
   };
-  const Belonging belonging(history, timeline, [&](const Call& call) { return owned(timeline[call.client]); });
+  const auto selected =
+      select_events(history, timeline, joins, [&](const Call& call) { return owned(timeline[call.client]); });
   History out;
   size_t index = 0;
   history.each([&](uint64_t time_ns, const pb::Event& event) {
-    if (const std::optional<bool> belongs = belonging[index++]) {
+    if (const std::optional<bool> belongs = selected[index++]) {
       if (*belongs) out.add(time_ns, event);
     } else if (const auto client = client_of(event)) {
       if (clients.contains(*client)) out.add(time_ns, event);

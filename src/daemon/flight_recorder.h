@@ -3,9 +3,9 @@
 #include "capture/writer.h"
 #include "daemon/capture_store.h"
 #include "daemon/history.h"
+#include "daemon/log.h"
 #include "daemon/metrics.h"
-#include "record/found.h"
-#include "record/session.h"
+#include "record/watchdog.h"
 
 namespace xdna {
 
@@ -13,10 +13,23 @@ namespace xdna {
 /// what it holds and goes on adding to that capture until the trouble is over.
 class FlightRecorder : private EventSink {
  public:
-  FlightRecorder(const RecordOptions& options, uint64_t window_bytes, CollectorLink link, const pb::Header& header,
-                 CaptureStore& store, Metrics& metrics);
+  static constexpr uint64_t kQuietNs = 3 * kSecond;
+  /// Long enough for the slowest driver's timeout, and for the request that follows it.
+  static constexpr uint64_t kLongestIncidentNs = 80 * kSecond;
+  /// A stall with no known cause may be a slow job, so the journal hears of it only once it has lasted.
+  static constexpr uint64_t kUnexplainedNs = 10 * kSecond;
 
-  void add_sources(std::vector<pollfd>& sources);
+  struct Options {
+    Analyser analyser;
+    QueryMode query_mode = QueryMode::Never;
+    uint64_t window_bytes = 0;
+    daemon_log::Write log;
+    Clock clock = boot_clock;
+  };
+  FlightRecorder(Options options, Link link, const pb::Header& header, CaptureStore& store, Metrics& metrics);
+
+  Recorder& recorder() { return recorder_; }
+  void add_sources(std::vector<pollfd>& sources) const;
   /// Call after each poll. False when the collector has gone.
   bool check();
   /// Closes the capture that is open, if one is.
@@ -28,9 +41,10 @@ class FlightRecorder : private EventSink {
  private:
   /// While there is one the timeline is not trimmed, so that the journal and the capture number jobs alike.
   struct Incident {
-    Incident(Recorder& recorder, Watchdog::Options options) : watchdog(recorder, std::move(options)) {}
+    Incident(Recorder& recorder, Watchdog::Options options)
+        : watchdog(recorder, std::move(options)), begin_ns(recorder.now()) {}
     Watchdog watchdog;
-    uint64_t begin_ns = now_ns();
+    uint64_t begin_ns;
     std::optional<Analysis> analysis;
     std::optional<CaptureWriter> writer;
     std::string capture;
@@ -40,20 +54,20 @@ class FlightRecorder : private EventSink {
   void add(uint64_t time_ns, const pb::Event& event) override;
   void trim_at(uint64_t cut_ns, bool drop_stalled);
   void begin_incident();
+  void take_notice(Incident& incident, const notice::Any& what);
   void take_verdict(Incident& incident, const Analysis& analysis);
   void log_verdict(Incident& incident);
-  static void note(Incident& incident, const Result<>& written);
+  void note(Incident& incident, const Result<>& written) const;
   [[nodiscard]] bool is_over(const Incident& incident) const;
   void end_incident(Incident& incident);
 
-  const RecordOptions& options_;
-  uint64_t window_bytes_, set_up_weight_ = 0;
+  Options options_;
+  uint64_t set_up_bytes_ = 0;
   CaptureStore& store_;
   Metrics& metrics_;
   History history_;
   std::unique_ptr<Incident> incident_;
   Recorder recorder_;
-  FoundProcesses found_;
   /// Trouble up to the first has been looked at; up to the second it has been reported, and is still in memory.
   uint64_t examined_ns_ = 0, reported_ns_ = 0;
 };

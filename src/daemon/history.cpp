@@ -5,7 +5,7 @@ namespace {
 
 constexpr size_t kPrefixBytes = 12;
 /// A timeline takes about twice the memory of its packed events.
-constexpr uint64_t kEventWeight = 3;
+constexpr uint64_t kMemoryPerByte = 3;
 
 uint64_t blob_bytes(const Timeline& timeline, uint32_t id) {
   const auto found = timeline.compressed_blobs.find(BlobId{id});
@@ -44,24 +44,24 @@ std::set<uint32_t> History::blobs() const {
   return ids;
 }
 
-uint64_t History::weight(const Timeline& timeline) const {
-  uint64_t sum = kEventWeight * packed_.size();
+uint64_t History::memory_bytes(const Timeline& timeline) const {
+  uint64_t sum = kMemoryPerByte * packed_.size();
   for (const auto& [id, blob] : timeline.compressed_blobs) sum += blob.size();
   return sum;
 }
 
-uint64_t History::time_at_weight(const Timeline& timeline, uint64_t weight) const {
+uint64_t History::start_of_last(const Timeline& timeline, uint64_t budget) const {
   // A blob can go only with the last event that names it.
   std::map<uint32_t, uint64_t> last_uses;
-  std::map<uint64_t, uint64_t, std::greater<>> weights;  // by millisecond
+  std::map<uint64_t, uint64_t, std::greater<>> sizes;  // by millisecond
   each([&](uint64_t time_ns, const pb::Event& event) {
-    weights[time_ns / kMillisecond] += kEventWeight * (kPrefixBytes + event.ByteSizeLong());
+    sizes[time_ns / kMillisecond] += kMemoryPerByte * (kPrefixBytes + event.ByteSizeLong());
     for (const uint32_t id : blobs_of(event)) last_uses[id] = time_ns;
   });
-  for (const auto& [id, time_ns] : last_uses) weights[time_ns / kMillisecond] += blob_bytes(timeline, id);
-  for (const auto& [millisecond, heavy] : weights) {
-    if (heavy > weight) return std::min((millisecond + 1) * kMillisecond, timeline.recording.end_ns);
-    weight -= heavy;
+  for (const auto& [id, time_ns] : last_uses) sizes[time_ns / kMillisecond] += blob_bytes(timeline, id);
+  for (const auto& [millisecond, size] : sizes) {
+    if (size > budget) return std::min((millisecond + 1) * kMillisecond, timeline.recording.end_ns);
+    budget -= size;
   }
   return timeline.recording.trimmed_ns;
 }

@@ -18,9 +18,9 @@ class History : public EventSink {
   [[nodiscard]] std::set<uint32_t> blobs() const;
 
   /// About how much memory the events take, with their blobs and their timeline.
-  [[nodiscard]] uint64_t weight(const Timeline& timeline) const;
-  /// The earliest time from which on the events weigh no more than this.
-  [[nodiscard]] uint64_t time_at_weight(const Timeline& timeline, uint64_t weight) const;
+  [[nodiscard]] uint64_t memory_bytes(const Timeline& timeline) const;
+  /// The earliest time from which on the events take no more memory than this.
+  [[nodiscard]] uint64_t start_of_last(const Timeline& timeline, uint64_t budget) const;
 
   /// Sends a capture's events: the given blobs, and then these.
   void write(const Timeline& timeline, const std::set<uint32_t>& blobs, EventSink& sink) const;

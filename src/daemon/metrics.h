@@ -6,23 +6,29 @@
 
 namespace xdna {
 
-/// Counters and latencies since the daemon started, for Prometheus. None names a process or a user.
+/// Counters and latencies since the daemon started. None names a process or a user.
+struct MetricValues {
+  static constexpr std::array kBucketSeconds{0.0001, 0.001, 0.01, 0.1, 1.0, 10.0};
+
+  uint64_t submissions = 0, failures = 0, resets = 0, faults = 0, resumes = 0, lost = 0;
+  /// Jobs by the first of kBucketSeconds that they took no longer than; the last counts the rest.
+  std::array<uint64_t, kBucketSeconds.size() + 1> buckets{};
+  uint64_t job_ns = 0;
+  std::map<std::string, uint64_t> verdicts;
+};
+
 class Metrics : public EventSink {
  public:
   void add(uint64_t time_ns, const pb::Event& event) override;
-  void count_verdict(const std::string& verdict) { ++verdicts_[verdict]; }
+  void count_verdict(const std::string& verdict) { ++values_.verdicts[verdict]; }
 
-  /// In Prometheus's text format.
-  [[nodiscard]] std::string text() const;
+  [[nodiscard]] const MetricValues& values() const { return values_; }
 
  private:
-  static constexpr std::array kBucketSeconds{0.0001, 0.001, 0.01, 0.1, 1.0, 10.0};
+  void time_job(uint64_t time_ns, const pb::Marker& marker);
 
-  uint64_t submissions_ = 0, failures_ = 0, resets_ = 0, faults_ = 0, resumes_ = 0, lost_ = 0;
-  std::array<uint64_t, kBucketSeconds.size() + 1> buckets_{};
-  uint64_t total_ns_ = 0;
+  MetricValues values_;
   std::map<std::pair<uint32_t, uint64_t>, uint64_t> started_ns_;  // by queue and seq
-  std::map<std::string, uint64_t> verdicts_;
 };
 
 }  // namespace xdna

@@ -1,6 +1,6 @@
 #include "daemon/trim.h"
 
-#include "daemon/belonging.h"
+#include "daemon/selection.h"
 #include "formats/ioctl.h"
 #include "timeline/stalls.h"
 
@@ -96,20 +96,21 @@ class Trimmer {
 
 }  // namespace
 
-History trim(const History& history, const Timeline& timeline, uint64_t cut_ns, bool drop_stalled) {
+History trim(const History& history, const Timeline& timeline, const Joins& joins, uint64_t cut_ns, bool drop_stalled) {
   cut_ns = std::max(cut_ns, timeline.recording.trimmed_ns);
   Trimmer trimmer(timeline, cut_ns, drop_stalled);
-  const Belonging belonging(history, timeline, [&](const Call& call) { return trimmer.keeps(call); });
+  const auto selected = select_events(history, timeline, joins, [&](const Call& call) { return trimmer.keeps(call); });
   History out;
   bool summarised = false;
   size_t index = 0;
   history.each([&](uint64_t time_ns, const pb::Event& event) {
-    const std::optional<bool> belongs = belonging[index++];
+    const std::optional<bool> belongs = selected[index++];
     if (event.has_trimmed() || event.has_earlier_jobs()) return;
     // The recorder's own events can be stamped ahead of the probes', so the window opens at a tick.
     if (time_ns >= cut_ns && (event.has_tick() || event.has_lost()) && !std::exchange(summarised, true))
       trimmer.summarise(out);
-    if (time_ns >= cut_ns || (belongs ? *belongs : trimmer.keeps(time_ns, event))) out.add(time_ns, event);
+    if (time_ns >= cut_ns) return out.add(time_ns, event);
+    if (belongs ? *belongs : trimmer.keeps(time_ns, event)) out.add(time_ns, event);
   });
   if (!summarised) trimmer.summarise(out);
   return out;

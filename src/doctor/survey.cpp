@@ -14,8 +14,8 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "collector/kernel_log.h"
 #include "record/identity.h"
-#include "record/kernel_log.h"
 #include "record/machine.h"
 #include "record/query.h"
 
@@ -86,8 +86,7 @@ void open_node(Survey& survey) {
     if (!device) return pack_words({static_cast<uint32_t>(errno)});
     const drmVersion* version = drmGetVersion(device.get());
     if (version == nullptr) return pack_words({EIO});
-    const auto answer =
-        query_device({low_word(logged_number(survey.node, "/dev/accel/accel").value_or(0)), false, {}, {}});
+    const auto answer = query_device({.minor = low_word(logged_number(survey.node, "/dev/accel/accel").value_or(0))});
     return pack_words({0, static_cast<uint32_t>(version->version_major), static_cast<uint32_t>(version->version_minor),
                        answer.result() == 0 ? static_cast<uint32_t>(answer.contexts_size()) : ~0U});
   });

@@ -64,7 +64,10 @@ Result<fs::path> find_xclbin_folder(const std::string& given) {
               places.back().string());
 }
 
-bool is_set(const fs::path& folder) { return access((folder / "layer.xclbin").c_str(), F_OK) == 0; }
+bool is_set(const fs::path& folder) {
+  std::error_code absent;
+  return fs::exists(folder / "layer.xclbin", absent);
+}
 
 XclbinSet read_set(const fs::path& folder) {
   XclbinSet set{printable(folder_name(folder)), {}, {}};

@@ -14,7 +14,6 @@
 #include "preload/fences.h"
 
 #define EXPORTED __attribute__((visibility("default")))
-#define ACCEL_MAJOR 261
 #define MAX_FILES 16
 #define WATCH_INTERVAL_US 50000
 
@@ -186,7 +185,7 @@ EXPORTED int ioctl(int fd, unsigned long command, ...) {
   va_end(rest);
   struct stat node;
   if (_IOC_TYPE(command) != 'd' || fstat(fd, &node) != 0 || !S_ISCHR(node.st_mode) ||
-      major(node.st_rdev) != ACCEL_MAJOR) {
+      major(node.st_rdev) != REC_ACCEL_MAJOR) {
     return NEXT(ioctl)(fd, command, argument);
   }
   struct entered state = enter();

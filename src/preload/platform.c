@@ -68,6 +68,8 @@ __u64 bpf_ktime_get_boot_ns(void) {
   return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
+bool caller_is(const struct rec_process* process) { return process->pid == (__u32)getpid(); }
+
 struct shared_ring* open_ring(void) {
   const char* path = ring ? NULL : getenv(SHARED_RING_VARIABLE);
   // The plain system calls: the library takes the place of libc's.

@@ -1,5 +1,5 @@
-// What the ioctl code in bpf/ needs, inside a traced process; bpf/ring.bpf.h gives the same in the kernel.
-// Callers hold the library's lock.
+// What the ioctl code in bpf/ needs, inside a traced process; bpf/ring.bpf.h and identity.bpf.h give the same
+// in the kernel. Callers hold the library's lock.
 #pragma once
 
 #include <stdbool.h>
@@ -29,6 +29,10 @@ void clear_map(struct map* map);
 // Returns nonzero for a bad address, as the driver would, in place of a crash.
 long bpf_probe_read_user(void* target, __u32 bytes, const void* source);
 __u64 bpf_ktime_get_boot_ns(void);
+
+// The library runs inside the process, with its rights, so only the pid has to match.
+static inline void note_caller(void) {}
+bool caller_is(const struct rec_process* process);
 
 // NULL where there is no recorder to be found.
 struct shared_ring* open_ring(void);

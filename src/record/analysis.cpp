@@ -1,31 +1,53 @@
 #include "record/analysis.h"
 
-#include "base/file.h"
 #include "record/identity.h"
 
 namespace xdna {
+namespace {
 
-Result<Helper> start_analysis(const Analyser& analyser, const Timeline& timeline, Moment moment) {
-  return fork_helper([&]() -> std::string {
-    if (!drop_privileges()) return {};
-    const Analysis analysis = analyser(timeline, moment);
-    return fmt::format("{}{}{}\n{}\n{}\n{}", static_cast<char>(analysis.state), analysis.exit_status, analysis.verdict,
-                       analysis.program, analysis.key, analysis.text);
-  });
+helper::Answer encode_analysis(const Analysis& analysis) {
+  helper::Answer answer;
+  helper::Verdict& verdict = *answer.mutable_verdict();
+  verdict.set_state(static_cast<uint32_t>(analysis.state));
+  verdict.set_exit_status(static_cast<uint8_t>(analysis.exit_status));
+  verdict.set_verdict(analysis.verdict);
+  verdict.set_program(analysis.program);
+  verdict.set_key(analysis.key);
+  verdict.set_text(analysis.text);
+  return answer;
 }
 
-Result<Analysis> finish_analysis(const Helper& helper) {
-  const Bytes answer = TRY(read_up_to(helper.answer.get(), 64 * kMiB));
-  ByteView rest = slice(answer, 2);
-  Analysis analysis{static_cast<Analysis::State>(u8(answer, 0)), static_cast<char>(u8(answer, 1)), {}, {}, {}, {}};
-  for (std::string* line : {&analysis.verdict, &analysis.program, &analysis.key}) {
-    const size_t end = rest.find('\n');
-    if (end == ByteView::npos) return fail("the analysis failed; run `xdna-trace diagnose` on the capture");
-    *line = rest.substr(0, end);
-    rest.remove_prefix(end + 1);
+Analysis decode_analysis(const helper::Verdict& verdict) {
+  return {.state = static_cast<Analysis::State>(verdict.state()),
+          .exit_status = static_cast<char>(verdict.exit_status()),
+          .verdict = verdict.verdict(),
+          .program = verdict.program(),
+          .key = verdict.key(),
+          .text = verdict.text()};
+}
+
+}  // namespace
+
+Result<RunningAnalysis> RunningAnalysis::start(const Analyser& analyser, const Timeline& timeline, Moment moment) {
+  const auto work = [&](const HelperProcess::Send& send) {
+    if (!drop_privileges()) return;
+    analyser(timeline, moment, [&](const Analysis& analysis) { send(encode_analysis(analysis)); });
+  };
+  return RunningAnalysis(TRY(HelperProcess::start(work)));
+}
+
+Result<std::vector<Analysis>> RunningAnalysis::take(std::set<std::string>& bettered, int timeout_ms) {
+  std::vector<Analysis> analyses;
+  for (const helper::Answer& answer : helper_.take(timeout_ms)) {
+    const Analysis analysis = decode_analysis(answer.verdict());
+    if (last_ && last_->key != analysis.key) bettered.insert(last_->key);
+    last_ = analysis;
+    if (!bettered.contains(analysis.key)) analyses.push_back(analysis);
   }
-  analysis.text = rest;
-  return analysis;
+  if (!ended()) return analyses;
+  if (!last_) return fail("the analysis failed; run `xdna-trace diagnose` on the capture");
+  if (bettered.erase(last_->key) != 0) analyses.push_back(*last_);
+  return analyses;
 }
 
 }  // namespace xdna

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "base/process.h"
+#include "record/helper.h"
 #include "timeline/timeline.h"
 
 namespace xdna {
@@ -21,10 +21,30 @@ struct Analysis {
 };
 
 enum class Moment : uint8_t { Live, Final };
-using Analyser = std::function<Analysis(const Timeline&, Moment)>;
+using Publish = std::function<void(const Analysis&)>;
+/// It may publish more than once: a quick verdict, and then a better one. Each is shown as it comes if its key is
+/// new, and the last stands.
+using Analyser = std::function<void(const Timeline&, Moment, const Publish&)>;
 
-/// Runs the analyser in a copy of this process that has no privileges, since it parses what the traced program wrote.
-Result<Helper> start_analysis(const Analyser& analyser, const Timeline& timeline, Moment moment);
-Result<Analysis> finish_analysis(const Helper& helper);
+/// Runs an analyser in a helper that has no privileges, since it parses what the traced program wrote.
+class RunningAnalysis {
+ public:
+  static Result<RunningAnalysis> start(const Analyser& analyser, const Timeline& timeline, Moment moment);
+
+  [[nodiscard]] pollfd source() const { return helper_.source(); }
+  /// What has been published since the last call. Fails if the helper ended and never published anything.
+  ///
+  /// `bettered` has the keys of quick verdicts that an analysis went on to improve, and grows. Such a verdict is not
+  /// given again unless it is the last word, or each new piece of evidence would show the quick one and the better one.
+  Result<std::vector<Analysis>> take(std::set<std::string>& bettered, int timeout_ms = 0);
+  [[nodiscard]] bool has_published() const { return last_.has_value(); }
+  [[nodiscard]] bool ended() const { return helper_.ended(); }
+
+ private:
+  explicit RunningAnalysis(HelperProcess helper) : helper_(std::move(helper)) {}
+
+  HelperProcess helper_;
+  std::optional<Analysis> last_;
+};
 
 }  // namespace xdna

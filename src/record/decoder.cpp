@@ -1,7 +1,9 @@
 #include "record/decoder.h"
 
+#include "formats/ert.h"
 #include "formats/ioctl.h"
 #include "formats/pdi.h"
+#include "hardware/drivers.h"
 
 namespace xdna {
 namespace {
@@ -10,6 +12,10 @@ namespace {
 constexpr size_t kMaxThreads = 4096, kMaxQueues = 4096;
 /// Less than a probe takes to run. Finer digits are noise, and would be a sixth of a capture.
 constexpr uint64_t kTimeStepNs = 64;
+/// DRM_GPU_SCHED_STAT_NO_HANG in Linux's include/drm/gpu_scheduler.h.
+constexpr uint32_t kNoHang = 3;
+
+uint32_t packet_state(uint64_t header) { return static_cast<uint32_t>(state_in(low_word(header))); }
 
 template <typename T>
 T argument_of(const rec_ioctl& record) {
@@ -17,10 +23,13 @@ T argument_of(const rec_ioctl& record) {
 }
 
 pb::Marker::Stage stage_of(std::string_view what) {
-  if (what == "job run") return pb::Marker::RUN;
-  if (what == "sent to device") return pb::Marker::SENT;
-  if (what == "signaled fence" || what == "signaling fence" || what == "job complete") return pb::Marker::ENDED;
-  return what == "job timedout" ? pb::Marker::TIMED_OUT : pb::Marker::UNKNOWN;
+  switch (hardware::stage_of_marker(what)) {
+    case hardware::JobStage::Run: return pb::Marker::RUN;
+    case hardware::JobStage::Sent: return pb::Marker::SENT;
+    case hardware::JobStage::Ended: return pb::Marker::ENDED;
+    case hardware::JobStage::TimedOut: return pb::Marker::TIMED_OUT;
+    default: return pb::Marker::UNKNOWN;
+  }
 }
 
 bool names_a_handle(uint32_t number) {
@@ -32,7 +41,7 @@ bool names_a_handle(uint32_t number) {
 void decode_return(const rec_ioctl& record, uint32_t pushed_to, pb::Return& returned) {
   returned.set_result(record.result);
   if (record.number == XDNA_IOCTL_SYNCOBJ_TIMELINE_WAIT || record.number == XDNA_IOCTL_WAIT_CMD) {
-    returned.set_state(record.extra & 15);
+    returned.set_state(packet_state(record.extra));
   }
   if (record.result != 0) return;
   if (record.number == XDNA_IOCTL_EXEC_CMD) {
@@ -69,14 +78,13 @@ void decode_values(const rec_values& record, pb::Event& event) {
     mailbox.set_response((flags & MAILBOX_RESPONSE) != 0);
     mailbox.set_from_worker((flags & MAILBOX_KERNEL_THREAD) != 0);
     mailbox.set_opcode(values[0]);
-    mailbox.set_id(values[1] & 0xFFFFFF);  // the top byte is a constant
-    mailbox.set_channel(values[2] & 0xFF);
+    mailbox.set_id(bits(values[1], 23, 0));  // above is MAGIC_VAL of the driver's amdxdna_mailbox.c
+    mailbox.set_channel(static_cast<uint8_t>(values[2]));
   } else if (record.header.kind == REC_INTERRUPT) {
     event.clear_tid();  // whichever thread it interrupted
     event.mutable_interrupt()->set_irq(values[0]);
     event.mutable_interrupt()->set_worker(flags != 0);
   } else if (record.header.kind == REC_TIMEOUT) {
-    constexpr uint32_t kNoHang = 3;
     event.mutable_timeout()->set_returned(flags != 0);
     event.mutable_timeout()->set_reset(flags != 0 && values[0] != kNoHang);
   } else if (record.header.kind == REC_COMMAND_ERROR) {
@@ -142,6 +150,7 @@ void Decoder::decode(ByteView record) {
       opened.set_pid(header.pid);
       opened.set_name(Bytes(until_nul(bytes_of(client.comm))));
       opened.set_minor(client.minor);
+      opened.set_found((header.flags & FOUND_RUNNING) != 0);
       opened.set_uid(owners_[header.client] = client.uid);
       if (client.inner_pid != header.pid) opened.set_inner_pid(client.inner_pid);
       break;
@@ -306,7 +315,7 @@ bool Decoder::decode_marker(const rec_marker& record, pb::Event& event) {
   marker.set_stage(stage);
   marker.set_queue(queue);
   marker.set_seq(record.seq);
-  if (stage == pb::Marker::ENDED) marker.set_state(record.packet_header & 15);
+  if (stage == pb::Marker::ENDED) marker.set_state(packet_state(record.packet_header));
   return true;
 }
 

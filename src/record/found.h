@@ -1,32 +1,20 @@
 #pragma once
 
-#include "record/blocked_call.h"
-#include "record/recorder.h"
+#include "capture/capture.pb.h"
+#include "record/collector_link.h"
 
 namespace xdna {
 
-/// The processes that had the NPU open before the probes were attached, and the ioctls that they were blocked in.
-/// All of it is read from /proc: a copy of a process's descriptor would end its contexts when closed, up to Linux 6.18.
-class FoundProcesses {
+/// Describes the ioctls that threads were already blocked in when the collector looked. The probes have no copy of
+/// their arguments, so a wait's points are read from the process, by a helper.
+class FoundCalls {
  public:
-  /// Looks at `root_pid` and its descendants, or with 0 at every process.
-  FoundProcesses(Recorder& recorder, uint32_t root_pid);
-
-  /// Records the calls and the processes that have since ended, which the probes cannot see.
-  void check();
+  /// Later records must follow this call, so it waits for the helper: a few seconds at most, and never again once
+  /// one has failed to answer.
+  pb::Event describe(const rec_ioctl& record, CollectorLink& link);
 
  private:
-  struct Process {
-    uint32_t client;
-    Fd handle;
-    std::map<uint32_t, BlockedCall> calls;  // by tid
-  };
-
-  void adopt(uint32_t pid);
-  void add(uint32_t tid, pb::Event event);
-
-  Recorder& recorder_;
-  std::vector<Process> processes_;
+  bool blocked_ = false;
 };
 
 }  // namespace xdna

@@ -2,16 +2,15 @@
 
 #include <fcntl.h>
 #include <grp.h>
-#include <linux/capability.h>
 #include <pwd.h>
+#include <sys/capability.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
-#include <array>
 #include <cstdlib>
+#include <memory>
 
 #include "base/file.h"
 #include "base/process.h"
@@ -20,13 +19,10 @@
 namespace xdna {
 namespace {
 
-std::vector<uint32_t> status_numbers(pid_t pid, std::string_view name, int base = 10) {
-  const std::string field = status_field(pid, name);
-  std::vector<uint32_t> numbers;
-  for (const std::string_view word : split(field, " \t"))
-    numbers.push_back(low_word(parse_number(word, base).value_or(0)));
-  return numbers;
-}
+/// The kernel's overflow id, which distributions name "nobody".
+constexpr uint32_t kNobody = 65534;
+/// In the range that Debian reserves and systemd leaves unused, so that no other process has it.
+constexpr uint32_t kSpareId = 65529;
 
 pid_t parent_of(pid_t pid) { return static_cast<pid_t>(parse_number(status_field(pid, "PPid")).value_or(0)); }
 
@@ -74,39 +70,50 @@ std::optional<uint64_t> number_in_environment(const char* name) {
 }
 
 /// Root's, unless we are root through sudo.
-std::pair<uid_t, gid_t> invoking_ids() {
-  const uid_t uid = geteuid() == 0 ? low_word(number_in_environment("SUDO_UID").value_or(0)) : 0;
+Account invoking_ids() {
+  if (geteuid() != 0) return {};
+  const uid_t uid = low_word(number_in_environment("SUDO_UID").value_or(0));
   return {uid, low_word(number_in_environment("SUDO_GID").value_or(uid))};
 }
 
-std::vector<std::string> under_sudo(std::vector<std::string> command) {
-  command.insert(command.begin(), {"sudo", "-p", "xdna-trace needs root to load its probes. Password for %p: ", "--"});
-  return command;
+/// Clears every capability but `kept`, if we have that one, and forbids gaining any by exec.
+Result<> clear_capabilities(std::optional<cap_value_t> kept) {
+  const std::unique_ptr<std::remove_pointer_t<cap_t>, decltype(&cap_free)> sets(cap_get_proc(), cap_free);
+  cap_flag_value_t held = CAP_CLEAR;
+  if (kept) cap_get_flag(sets.get(), *kept, CAP_PERMITTED, &held);
+  cap_clear(sets.get());
+  if (kept) {
+    for (const cap_flag_t set : {CAP_PERMITTED, CAP_EFFECTIVE}) cap_set_flag(sets.get(), set, 1, &*kept, held);
+  }
+  if (cap_set_proc(sets.get()) != 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
+    return fail_errno("cannot give up privileges");
+  return {};
+}
+
+std::optional<cap_value_t> capability_for(Keep keep) {
+  switch (keep) {
+    case Keep::Signalling: return CAP_KILL;
+    case Keep::Reading: return CAP_DAC_READ_SEARCH;
+    default: return std::nullopt;
+  }
 }
 
 }  // namespace
 
 bool privileged() {
-  const uint64_t ambient = parse_number(status_field(getpid(), "CapAmb"), 16).value_or(0);
-  const auto has = [&](int capability) { return (ambient >> capability & 1) != 0; };
+  const auto has = [](cap_value_t capability) { return cap_get_ambient(capability) == 1; };
   return geteuid() == 0 || has(CAP_SYS_ADMIN) || (has(CAP_BPF) && has(CAP_PERFMON));
 }
 
-Result<> run_with_sudo(std::vector<std::string> command) {
-  const Result<pid_t> pid = spawn(under_sudo(std::move(command)), detach_input);
+Result<> run_with_sudo(std::vector<std::string> command, const std::string& prompt) {
+  command.insert(command.begin(), {"sudo", "-p", prompt, "--"});
+  const Result<pid_t> pid = spawn(command, detach_input);
   if (pid && wait_for(*pid) == 0) return {};
   return fail("the eBPF probes need root, and sudo {}. Run this from an account that may use sudo, or as root",
               pid ? "did not grant it" : "is not installed");
 }
 
-tl::unexpected<Error> restart_with_sudo() {
-  if (const auto granted = run_with_sudo({"true"}); !granted) return tl::unexpected(granted.error());
-  const Bytes line = read_file("/proc/self/cmdline", 64 * kMiB).value_or("");
-  std::vector<std::string> command;
-  for (const std::string_view word : split(line, {"\0", 1})) command.emplace_back(word);
-  command.at(0) = own_executable();
-  return execute(under_sudo(std::move(command)));
-}
+uid_t invoking_uid() { return geteuid() == 0 ? invoking_ids().uid : geteuid(); }
 
 Result<Fd> create_as_invoking_user(const std::string& path) {
   const auto [uid, gid] = invoking_ids();
@@ -142,28 +149,43 @@ Result<std::vector<std::string>> become_invoking_user() {
   }
   if (!found || !restore_limits(invoker)) missing.emplace_back("limits");
 
-  const std::vector<gid_t> groups = status_numbers(invoker, "Groups");
+  std::vector<gid_t> groups;
+  if (found) groups = status_numbers(invoker, "Groups");
   const bool from_database = !found && user != nullptr;
-  if ((from_database ? initgroups(user->pw_name, gid) : setgroups(found ? groups.size() : 0, groups.data())) != 0) {
-    return fail_errno("cannot set the invoking user's groups");
-  }
+  const int failed = from_database ? initgroups(user->pw_name, gid) : setgroups(groups.size(), groups.data());
+  if (failed != 0) return fail_errno("cannot set the invoking user's groups");
   TRY(set_ids(uid, gid));
   return missing;
 }
 
-Result<> drop_privileges() {
-  constexpr uint32_t kNobody = 65534;
+Account daemon_account() {
+  if (geteuid() != 0) return {geteuid(), getegid()};
+  const passwd* user = getpwnam(kDaemonUser);
+  if (user == nullptr || user->pw_uid == 0) return {kSpareId, kSpareId};
+  return {user->pw_uid, user->pw_gid};
+}
+
+bool was_daemon_account(uid_t uid) { return uid == kSpareId || uid == daemon_account().uid; }
+
+Result<> become(const Account& account) {
   if (geteuid() == 0) {
+    if (setgroups(0, nullptr) != 0) return fail_errno("cannot give up root's groups");
+    TRY(set_ids(account.uid, account.gid));
+  }
+  return clear_capabilities(std::nullopt);
+}
+
+Result<> drop_privileges(Keep keep) {
+  if (geteuid() == 0) {
+    prctl(PR_SET_KEEPCAPS, 1);
     setgroups(0, nullptr);
-    // In a user namespace with one id there is nobody else to be; the capabilities still go.
-    if (auto changed = set_ids(kNobody, kNobody); !changed && errno != EINVAL) return changed;
+    // In some containers root has nobody else to be, or may not change. The capabilities still go.
+    if (auto changed = set_ids(kNobody, kNobody); !changed && errno != EINVAL && errno != EPERM) return changed;
+#ifdef __SANITIZE_ADDRESS__
+    prctl(PR_SET_DUMPABLE, 1);  // the leak checker traces its own process
+#endif
   }
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  std::array<__user_cap_data_struct, 2> none{};
-  if (syscall(SYS_capset, &header, none.data()) != 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) {
-    return fail_errno("cannot give up privileges");
-  }
-  return {};
+  return clear_capabilities(capability_for(keep));
 }
 
 }  // namespace xdna

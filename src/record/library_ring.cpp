@@ -10,6 +10,12 @@
 #include "preload/shared_ring.h"
 
 namespace xdna {
+namespace {
+
+/// More than the largest piece that bpf/emit.bpf.h sends.
+constexpr uint64_t kMaxRecordBytes = 64 * kKiB;
+
+}  // namespace
 
 Result<shared_ring*> LibraryRing::map(int file) {
   void* start = mmap(nullptr, sizeof(shared_ring), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
@@ -50,8 +56,8 @@ bool LibraryRing::drain(const OnRecord& on_record, bool /*then_sleep*/) {
   const uint64_t written = std::atomic_ref(ring_.written).load(std::memory_order_acquire);
   while (read_ != written) {
     const auto header = load<rec_header>(peek(sizeof(rec_header)));
-    if (header.size < sizeof header || header.size > 64 * kKiB || header.size > written - read_ ||
-        written - read_ > SHARED_RING_BYTES || header.kind >= REC_READY) {
+    const bool fits = header.size >= sizeof header && header.size <= std::min(kMaxRecordBytes, written - read_);
+    if (!fits || written - read_ > SHARED_RING_BYTES || header.kind >= REC_READY) {
       ++damaged_;  // the traced process can write here, by accident too
       read_ = written;
       break;
@@ -64,17 +70,22 @@ bool LibraryRing::drain(const OnRecord& on_record, bool /*then_sleep*/) {
   }
   std::atomic_ref(ring_.read).store(read_, std::memory_order_release);
   for (const uint32_t client : dead) {
-    if (processes_.erase(client) != 0) on_record(make_record(REC_CLOSE, now_ns(), {}, 0, client));
+    if (processes_.erase(client) != 0)
+      on_record(make_record({.kind = REC_CLOSE, .time_ns = now_ns(), .client = client}));
   }
   return true;
 }
 
 uint64_t LibraryRing::lost() const { return std::atomic_ref(ring_.lost).load() + damaged_; }
 
-void LibraryRing::want(const rec_wanted& request) {
-  rec_wanted& slot = ring_.wanted[request.slot % REC_WANTED_SLOTS];
-  slot = {0, request.slot, request.address, request.bytes};
-  std::atomic_ref(slot.client).store(request.client, std::memory_order_release);
+void LibraryRing::serve(const Request& request, Fd /*session*/) {
+  if (request.kind != Request::WantStream) return;
+  // The client is written last, since it is what marks the slot as taken.
+  rec_wanted wanted = request.stream;
+  const uint32_t client = std::exchange(wanted.client, 0);
+  rec_wanted& slot = ring_.wanted[wanted.slot % REC_WANTED_SLOTS];
+  slot = wanted;
+  std::atomic_ref(slot.client).store(client, std::memory_order_release);
 }
 
 }  // namespace xdna

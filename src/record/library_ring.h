@@ -4,7 +4,7 @@
 
 #include "base/fd.h"
 #include "base/result.h"
-#include "record/source.h"
+#include "collector/source.h"
 
 struct shared_ring;
 
@@ -23,8 +23,8 @@ class LibraryRing : public Source {
   [[nodiscard]] int wake_fd() const override { return -1; }
   bool drain(const OnRecord& on_record, bool then_sleep) override;
   [[nodiscard]] uint64_t lost() const override;
-  void want(const rec_wanted& request) override;
-  Bytes read_thread(uint32_t /*tid*/) override { return {}; }
+  /// Refuses sessions: it has no more rights than the recorder.
+  void serve(const Request& request, Fd session) override;
 
  private:
   [[nodiscard]] Bytes peek(size_t size) const;

@@ -1,39 +1,47 @@
 #include "record/query.h"
 
-#include <fcntl.h>
-#include <fmt/format.h>
-#include <xf86drm.h>
-
-#include <array>
-#include <memory>
-
 #include "array/registers.h"
-#include "base/clock.h"
 #include "base/file.h"
+#include "base/process.h"
+#include "collector/device.h"
 #include "formats/array_status.h"
-#include "formats/ioctl.h"
+#include "hardware/drivers.h"
 #include "record/identity.h"
 #include "record/machine.h"
 
 namespace xdna {
 namespace {
 
-template <typename T>
-int command(const Fd& device, xdna_ioctl number, T& argument) {
-  return drmCommandWriteRead(device.get(), number - DRM_COMMAND_BASE, &argument, sizeof argument);
+constexpr uint32_t kMaxContexts = 64;
+
+struct Reply : DeviceAnswer {
+  Bytes buffer;
+};
+
+/// Gives what Device::ask does.
+using AskDevice = std::function<Bytes(const DeviceQuestion&)>;
+
+Reply reply_to(const AskDevice& ask, const DeviceQuestion& question) {
+  const Bytes bytes = ask(question);
+  if (bytes.size() < sizeof(DeviceAnswer)) return {{.result = -EPIPE}, {}};
+  return {load<DeviceAnswer>(bytes), bytes.substr(sizeof(DeviceAnswer))};
 }
 
-uint64_t address_of(void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+xdna_tile_access access_to(const QueriedContext& context) {
+  xdna_tile_access access{};
+  access.pid = context.pid;
+  access.context_id = context.handle;
+  return access;
+}
 
-void list_contexts(const Fd& device, pb::QueryAnswered& answer) {
-  std::array<xdna_hwctx_entry, 64> entries{};
-  xdna_get_array request{XDNA_ARRAY_CONTEXTS, sizeof(xdna_hwctx_entry), entries.size(), 0, address_of(entries.data())};
-  answer.set_result(command(device, XDNA_IOCTL_GET_ARRAY, request));
-  if (answer.result() != 0) return;
+void list_contexts(const AskDevice& ask, pb::QueryAnswered& answer) {
+  const Reply reply =
+      reply_to(ask, {.kind = DeviceQuestion::Contexts, .room = kMaxContexts * sizeof(xdna_hwctx_entry)});
+  answer.set_result(reply.result);
+  if (reply.result != 0) return;
   // An older driver packs shorter entries.
-  const ByteView packed = bytes_of(entries);
-  for (size_t i = 0; i < std::min<size_t>(request.num_element, entries.size()); ++i) {
-    const auto entry = load<xdna_hwctx_entry>(slice(packed, i * request.element_size, request.element_size));
+  for (size_t i = 0; i < std::min(reply.count, kMaxContexts); ++i) {
+    const auto entry = load<xdna_hwctx_entry>(slice(reply.buffer, i * reply.size, reply.size));
     pb::ContextState& state = *answer.add_contexts();
     state.set_pid(static_cast<uint32_t>(entry.pid));
     state.set_handle(entry.context_id);
@@ -47,77 +55,118 @@ void list_contexts(const Fd& device, pb::QueryAnswered& answer) {
   }
 }
 
-void read_array_status(const Fd& device, pb::QueryAnswered& answer) {
-  Bytes dump(size_t{8} * kStatusColumnBytes, '\0');
-  xdna_array_status status{address_of(dump.data()), low_word(dump.size()), 0};
-  xdna_get_info request{XDNA_INFO_ARRAY_STATUS, sizeof status, address_of(&status)};
-  answer.set_array_result(command(device, XDNA_IOCTL_GET_INFO, request));
-  if (answer.array_result() != 0) return;
-  answer.set_array_status(dump);
-  answer.set_array_columns(status.cols_filled);
+void read_array_status(const AskDevice& ask, pb::QueryAnswered& answer) {
+  const Reply reply = reply_to(ask, {.kind = DeviceQuestion::ArrayStatus, .room = kColumns * kStatusColumnBytes});
+  answer.set_array_result(reply.result);
+  if (reply.result != 0) return;
+  answer.set_array_status(reply.buffer);
+  answer.set_array_columns(reply.count);
 }
 
-/// AMD's DKMS driver advertises a feature by its minor version. The kernel's own counts its versions apart.
-bool advertises(const Fd& device, int minor_version) {
-  const std::unique_ptr<drmVersion, decltype(&drmFreeVersion)> version(drmGetVersion(device.get()), drmFreeVersion);
-  return version && version->version_major == 0 && version->version_minor >= minor_version && driver_is_out_of_tree();
+const hardware::Driver& driver_behind(const AskDevice& ask) {
+  hardware::DriverTraits traits{.out_of_tree = driver_is_out_of_tree()};
+  const Reply version = reply_to(ask, {.kind = DeviceQuestion::Version});
+  if (version.result == 0) traits.version = {.major = version.size, .minor = version.count};
+  return hardware::identify_driver(traits);
 }
-constexpr int kCoredumpVersion = 11, kTileReadVersion = 13;
 
 /// Reads each DMA channel's status register into the layout of the firmware's dump. False if it cannot.
-bool read_tiles(const Fd& device, std::pair<uint32_t, uint32_t> context, pb::QueryAnswered& answer) {
+bool read_tiles(const AskDevice& ask, const QueriedContext& context, pb::QueryAnswered& answer) {
   Bytes dump(size_t{kColumns} * kStatusColumnBytes, '\0');
   for (uint8_t column = 0; column < kColumns; ++column) {
     for (uint8_t row = 0; row < kRows; ++row) {
       for (uint8_t i = 0; i < 2 * layout_of({column, row}).channels; ++i) {
         const ChannelId channel{{column, row}, static_cast<Direction>(i % 2), static_cast<uint8_t>(i / 2)};
-        xdna_tile_access access{context.first, context.second, column, row, offset_of(status_register(channel)), 4, 0};
-        xdna_get_array request{XDNA_ARRAY_TILE_READ, sizeof access, 1, 0, address_of(&access)};
+        xdna_tile_access access = access_to(context);
+        access.col = column;
+        access.row = row;
+        access.addr = offset_of(status_register(channel));
+        access.size = sizeof(uint32_t);
+        const Reply reply = reply_to(ask, {.kind = DeviceQuestion::TileRead, .room = sizeof access, .tile = access});
         // The first column that the context does not have ends the dump.
-        if (command(device, XDNA_IOCTL_GET_ARRAY, request) != 0) return column != 0 && row == 0 && i == 0;
-        store<uint32_t>(dump, status_offset(channel), low_word(access.pid));  // the answer overwrites the request
+        if (reply.result != 0) return column != 0 && row == 0 && i == 0;
+        store<uint32_t>(dump, status_offset(channel), u32(reply.buffer, 0));
       }
     }
     answer.set_array_result(0);
     answer.set_array_status(dump);
     answer.set_array_columns((2U << column) - 1);
-    answer.mutable_array_context()->set_pid(context.first);
-    answer.mutable_array_context()->set_handle(context.second);
+    answer.mutable_array_context()->set_pid(context.pid);
+    answer.mutable_array_context()->set_handle(context.handle);
   }
   return true;
 }
 
-void save_coredump(const Fd& device, std::pair<uint32_t, uint32_t> context, const std::string& path) {
-  Bytes dump(bytes_of(xdna_tile_access{context.first, context.second, 0, 0, 0, 0, 0}));
-  xdna_get_array request{XDNA_ARRAY_COREDUMP, low_word(dump.size()), 1, 0, address_of(dump.data())};
+void read_array(const AskDevice& ask, const std::optional<QueriedContext>& context, pb::QueryAnswered& answer) {
+  if (context && driver_behind(ask).tile_reads && read_tiles(ask, *context, answer)) return;
+  answer.clear_array_context();
+  answer.clear_array_status();
+  read_array_status(ask, answer);
+}
+
+void save_coredump(const AskDevice& ask, const QueriedContext& context, int file) {
+  DeviceQuestion question{
+      .kind = DeviceQuestion::Coredump, .room = sizeof(xdna_tile_access), .tile = access_to(context)};
   // The driver gives the dump's size only when it does not fit.
-  if (command(device, XDNA_IOCTL_GET_ARRAY, request) != -ENOSPC) return;
-  dump.resize(request.element_size);
-  request.buffer = address_of(dump.data());
-  if (command(device, XDNA_IOCTL_GET_ARRAY, request) != 0) return;
-  if (const auto file = create_as_invoking_user(path)) std::ignore = write_all(file->get(), dump);
+  const Reply too_small = reply_to(ask, question);
+  if (too_small.result != -ENOSPC) return;
+  question.room = too_small.size;
+  const Reply dump = reply_to(ask, question);
+  if (dump.result != 0) return;
+  std::ignore = ftruncate(file, 0);
+  std::ignore = write_all(file, dump.buffer);
+}
+
+pb::QueryAnswered run_query(const AskDevice& ask, const QueryRequest& request) {
+  const uint64_t start_ns = now_ns();
+  pb::QueryAnswered answer;
+  list_contexts(ask, answer);
+  if (request.array_status) read_array(ask, request.context, answer);
+  if (request.context && request.coredump >= 0 && driver_behind(ask).coredumps)
+    save_coredump(ask, *request.context, request.coredump);
+  answer.set_duration_ns(now_ns() - start_ns);
+  return answer;
 }
 
 }  // namespace
 
 pb::QueryAnswered query_device(const QueryRequest& request) {
-  const uint64_t start_ns = now_ns();
-  pb::QueryAnswered answer;
-  if (const Fd device{open(fmt::format("/dev/accel/accel{}", request.minor).c_str(), O_RDWR | O_CLOEXEC)}) {
-    list_contexts(device, answer);
-    if (request.array_status &&
-        !(request.context && advertises(device, kTileReadVersion) && read_tiles(device, *request.context, answer))) {
-      answer.clear_array_context();
-      answer.clear_array_status();
-      read_array_status(device, answer);
-    }
-    if (request.context && !request.coredump.empty() && advertises(device, kCoredumpVersion))
-      save_coredump(device, *request.context, request.coredump);
-  } else {
-    answer.set_result(-errno);
-  }
-  answer.set_duration_ns(now_ns() - start_ns);
-  return answer;
+  const Device device(request.minor);
+  return run_query([&](const DeviceQuestion& question) { return device.ask(question); }, request);
+}
+
+RunningQuery::RunningQuery(Recorder& recorder, const QueryRequest& request)
+    : recorder_(recorder), request_(request), session_(recorder.link().open_device(request.minor)) {}
+
+pollfd RunningQuery::source() const { return helper_ ? helper_->source() : pollfd{session_.get(), POLLIN, 0}; }
+
+void RunningQuery::start_asking() {
+  const Fd session = std::move(session_);
+  const auto asker = receive_message(session.get(), sizeof(uint32_t));
+  // A refusal is recorded too, as a query that failed, so that it is not tried again and again.
+  pb::Event event;
+  event.set_query_started(asker ? u32(asker->bytes, 0) : 0);
+  recorder_.add(recorder_.now(), event);
+
+  const auto ask = [&](const DeviceQuestion& question) {
+    if (!send_message(session.get(), bytes_of(question))) return Bytes();
+    return receive_message(session.get(), sizeof(DeviceAnswer) + kMaxDeviceAnswer).value_or(Parcel{}).bytes;
+  };
+  const auto work = [&](const HelperProcess::Send& send) {
+    if (!drop_privileges()) return;
+    helper::Answer answer;
+    *answer.mutable_event()->mutable_query_answered() = run_query(ask, request_);
+    send(answer);
+  };
+  if (auto helper = HelperProcess::start(work, {session.get(), request_.coredump})) helper_ = std::move(*helper);
+}
+
+void RunningQuery::check() {
+  if (readable(session_.get())) start_asking();
+  if (!helper_) return;
+  const std::vector<helper::Answer> answers = helper_->take();
+  for (const helper::Answer& answer : answers) recorder_.add(recorder_.now(), answer.event());
+  if (!answers.empty() || helper_->ended()) helper_.reset();
 }
 
 }  // namespace xdna

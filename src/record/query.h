@@ -1,23 +1,48 @@
+// Queries of the driver: its list of contexts, and with --probe the state of the array. Any of them can block for 5 s
+// or for ever.
 #pragma once
 
 #include <optional>
 
-#include "capture/capture.pb.h"
+#include "record/recorder.h"
 
 namespace xdna {
+
+struct QueriedContext {
+  uint32_t pid = 0, handle = 0;
+};
 
 struct QueryRequest {
   uint32_t minor = 0;
   /// Also ask the firmware for the state of every tile.
   bool array_status = false;
-  /// The pid and handle of the context that has stalled. AMD's DKMS driver can read that context's own tiles.
-  std::optional<std::pair<uint32_t, uint32_t>> context;
-  /// Where to write that driver's dump of the context's tiles, if anywhere.
-  std::string coredump;
+  /// The context that has stalled. AMD's DKMS driver can read that context's own tiles.
+  std::optional<QueriedContext> context{};
+  /// The open file for that driver's dump of the context's tiles, or negative.
+  int coredump = -1;
 };
 
-/// Asks the driver for its contexts. This can block for 5 s or for ever, so call it from a process that can be
-/// abandoned.
+/// Asks with our own rights. Call it from a process that can be abandoned.
 pb::QueryAnswered query_device(const QueryRequest& request);
+
+/// A query on behalf of a recorder, which gets an event at its start and one with its answer.
+class RunningQuery {
+ public:
+  RunningQuery(Recorder& recorder, const QueryRequest& request);
+
+  [[nodiscard]] pollfd source() const;
+  /// Moves the work on, as far as that does not block.
+  void check();
+  [[nodiscard]] bool ended() const { return !session_ && !helper_; }
+
+ private:
+  void start_asking();
+
+  Recorder& recorder_;
+  QueryRequest request_;
+  /// Until it has said which process will open the device; the helper has it after that.
+  Fd session_;
+  std::optional<HelperProcess> helper_;
+};
 
 }  // namespace xdna

@@ -1,3 +1,6 @@
+// `xdna-trace record`. A collector, which alone is root, sends raw records; the Recorder decodes them into the capture
+// and into a timeline; the Watchdog looks at that timeline, and starts helpers when something stalls. The recorder
+// itself is one thread around one poll, and nothing in it waits for a traced process or for the driver.
 #pragma once
 
 #include "record/session.h"

@@ -1,6 +1,7 @@
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "record/found.h"
+#include "base/process.h"
 #include "record/identity.h"
 #include "record/machine.h"
 #include "record/record.h"
@@ -12,32 +13,35 @@ Result<int> record_running(RecordOptions options, std::optional<uint64_t> durati
   const uint32_t pid = options.source.root_pid;
   const Fd process = pid != 0 ? open_process(pid) : Fd();
   if (pid != 0 && !process) return fail("there is no process {}; `pgrep -l flm` finds one by name", pid);
-  // Reading a process that we did not start takes root, so here the recorder has it too.
-  if (!privileged()) {
-    return fail("{}. Without root, start the program under `xdna-trace record --unprivileged`",
-                restart_with_sudo().value().message);
-  }
+  const std::string program = status_field(static_cast<pid_t>(pid), "Name");
   std::ignore = std::signal(SIGCHLD, SIG_DFL);
-  options.source.release_idle_driver = true;
-  CollectorLink link = TRY(CollectorLink::start(options.source));
-  pb::Header header = make_header(options, minor, link, pid != 0 ? status_field(static_cast<pid_t>(pid), "Name") : "");
+  options.source.attach = true;
+  options.source.queries = options.query_mode != QueryMode::Never;
+  // We are about to see other users' processes, so our own user's may not see into us.
+  prctl(PR_SET_DUMPABLE, 0);
+  Result<Link> link = start_collector(options.source, options.sudo_prompt);
+  if (!link && privileged()) return tl::unexpected(link.error());
+  if (!link)
+    return fail("{}. Without root, start the program under `xdna-trace record --unprivileged`", link.error().message);
+
+  TRY(become_invoking_user());
+  RecordFiles files = TRY(RecordFiles::open(options));
+  TRY(drop_privileges());
+  pb::Header header = make_header(options, minor, **link, program);
   header.set_scope(pid != 0 ? pb::Header::PROCESS : pb::Header::ALL);
   sigset_t original{};
   const Fd signals = catch_signals(original);
-  Fd file = TRY(create_as_invoking_user(options.output));
-  Session session(options, std::move(link), std::move(file), header);
-  FoundProcesses found(session.recorder(), pid);
-  notice(fmt::format("recording {}; Ctrl-C ends it", pid != 0 ? fmt::format("pid {}", pid) : "every process"));
+  Session session(options, std::move(*link), files, header);
+  session.tell(notice::Started{pid});
 
-  while (session.collecting() && !readable(process.get()) &&
+  while (session.recorder().collecting() && !readable(process.get()) &&
          elapsed(header.boottime_ns(), now_ns()) < duration_ns.value_or(UINT64_MAX)) {
     const auto signal = session.serve(signals.get());
     if (signal && signal->ssi_signo != SIGCHLD) break;
     while (signal && waitpid(-1, nullptr, WNOHANG) > 0) {
     }
-    found.check();
   }
-  return session.finish(std::nullopt, "the recording has ended. Verdict:");
+  return session.finish(std::nullopt, notice::Ending::RecordingEnded);
 }
 
 }  // namespace xdna

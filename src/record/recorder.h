@@ -1,53 +1,79 @@
 #pragma once
 
 #include "capture/events.h"
-#include "record/collector_link.h"
 #include "record/decoder.h"
+#include "record/found.h"
+#include "record/memory_reader.h"
 #include "timeline/builder.h"
 
 namespace xdna {
 
+/// The process that made a call, or submitted a job, as it was at that time.
+rec_process caller_of(const Call& call);
+rec_process submitter_of(const Timeline& timeline, JobId job);
+
 /// Takes the collector's records into a sink, such as the capture file, and into a timeline of the run so far.
 class Recorder : public EventSink {
  public:
-  /// With `keep_buffers`, each argument buffer is read when it is first submitted, and again at a stall.
-  Recorder(CollectorLink link, EventSink& sink, const pb::Header& header, bool keep_buffers);
+  struct Options {
+    /// Read each argument buffer when it is first submitted, and again at a stall.
+    bool keep_buffers = false;
+    /// Fill `joins`.
+    bool keep_joins = false;
+    Clock clock = boot_clock;
+  };
+  Recorder(Link link, EventSink& sink, const pb::Header& header, Options options);
 
   void add(uint64_t time_ns, const pb::Event& event) override;
 
-  /// False when the collector has gone.
-  bool receive();
-  /// Reads the streams of a context's unfinished jobs, or has the probes do so if its memory is closed to us.
+  /// Adds the collector's socket and the helpers' to what the caller polls.
+  void add_sources(std::vector<pollfd>& sources) const;
+  /// Call after each poll.
+  void check();
+  /// False once the collector has gone.
+  [[nodiscard]] bool collecting() const { return collecting_; }
+
+  /// Starts to read the streams of a context's unfinished jobs that were not copied when they were submitted.
   void save_streams(ContextId context);
-  /// With `keep_buffers`, reads again every argument buffer of the job's context.
+  /// Whether a helper is still reading one of those.
+  [[nodiscard]] bool reading_streams() const { return streams_wanted_ != 0; }
+  /// With `keep_buffers`, starts to read again every argument buffer of the job's context.
   void save_buffers(JobId job);
   [[nodiscard]] uint64_t unread_buffers() const { return unread_buffers_; }
-  /// The collector's answers to requests for threads, since the last call.
-  std::vector<Bytes> take_threads() { return std::exchange(threads_, {}); }
+
   /// Starts the timeline afresh, from the events that `fill` gives it and with only these blobs.
   void restart(const std::set<uint32_t>& blobs, const std::function<void(EventSink&)>& fill);
   /// Has the collector send what it still has, and ends the events in good order.
   void finish(std::optional<int> exit_status);
 
+  [[nodiscard]] uint64_t now() const { return options_.clock(); }
   [[nodiscard]] const pb::Header& header() const { return header_; }
-  CollectorLink& link() { return link_; }
+  CollectorLink& link() { return *link_; }
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
+  [[nodiscard]] const Joins& joins() const { return joins_; }
 
  private:
+  void start_timeline();
+  void receive();
+  void take_record(ByteView record);
   void save_stream(JobId job, uint32_t index);
+  void take_stream(pb::LateStream late, uint32_t uid, uint64_t read_ns, ByteView stream);
   void note_arguments(const pb::Submit& submit);
-  void save_buffer(const Job& job, size_t index);
+  void save_buffer(JobId job, size_t index);
 
-  CollectorLink link_;
+  Link link_;
   EventSink& sink_;
   pb::Header header_;
+  Options options_;
   Timeline timeline_;
+  Joins joins_;
   std::unique_ptr<TimelineBuilder> builder_;
-  std::vector<Bytes> threads_;
   BlobTable blobs_;
   Decoder decoder_;
-  uint64_t unread_buffers_ = 0;
-  bool idle_ = false, keep_buffers_;
+  FoundCalls found_;
+  MemoryReader reader_;
+  uint64_t unread_buffers_ = 0, streams_wanted_ = 0;
+  bool idle_ = false, collecting_ = true;
   /// The argument buffers that each context has used, as indices into its client's.
   std::map<ContextId, std::set<size_t>> arguments_;
 };

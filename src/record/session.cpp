@@ -1,101 +1,96 @@
 #include "record/session.h"
 
-#include <termios.h>
-
-#include "base/file.h"
-#include "base/text.h"
 #include "record/machine.h"
 
 namespace xdna {
-namespace {
-
-void show(std::string_view text) {
-  termios mode{};
-  const bool raw = tcgetattr(STDERR_FILENO, &mode) == 0 && (mode.c_oflag & OPOST) == 0;
-  std::string out;
-  for (const char c : text) out += c == '\n' && raw ? "\r\n" : std::string(1, c);
-  std::ignore = write_all(STDERR_FILENO, out);
-}
-
-}  // namespace
-
-void notice(std::string_view text) { show(fmt::format("xdna-trace: {}\n", text)); }
 
 pb::Header make_header(const RecordOptions& options, uint32_t minor, const CollectorLink& link,
                        const std::string& program) {
-  pb::Header header = describe_machine(minor);
-  header.mutable_probes()->Add(link.probes().begin(), link.probes().end());
-  header.set_unprivileged(link.probes().front() == "preload");
+  const Attached& attached = link.attached();
+  pb::Header header = describe_machine(minor, attached.parameters);
+  header.mutable_probes()->Add(attached.probes.begin(), attached.probes.end());
+  header.set_unprivileged(attached.unprivileged);
   header.set_program(program);
   header.set_stall_ns(options.stall_ns);
   header.set_stream_mode(kStreamModes.at(options.source.streams));
   return header;
 }
 
-Session::Session(const RecordOptions& options, CollectorLink link, Fd file, const pb::Header& header)
-    : options_(options),
-      writer_(std::move(file), header),
-      recorder_(std::move(link), writer_, header, options.source.keep_buffers),
-      watchdog_(recorder_, {options.analyser, options.query_mode, options.coredump,
-                            [this](const Analysis& analysis) {
-                              say(analysis.state == Analysis::State::Failed ? "something has failed. So far:"
-                                                                            : "something has stalled. So far:");
-                              show(analysis.text);
-                            },
-                            [this](std::string_view text) { say(text); }, [this] { note(writer_.sync()); }}) {}
-
-void Session::say(std::string_view text) const {
-  if (!options_.machine_readable) notice(text);
+Result<RecordFiles> RecordFiles::open(const RecordOptions& options) {
+  RecordFiles files;
+  files.coredump = TRY(ReservedFile::open(options.coredump, ReservedFile::Access::Private));
+  files.capture = TRY(ReservedFile::open(options.output, ReservedFile::Access::Private));
+  return files;
 }
+
+Session::Session(const RecordOptions& options, Link link, RecordFiles& files, const pb::Header& header)
+    : options_(options),
+      coredump_(files.coredump),
+      writer_(files.capture.take(), header),
+      recorder_(std::move(link), writer_, header, {.keep_buffers = options.source.keep_buffers}),
+      watchdog_(recorder_, {.analyser = options.analyser,
+                            .query_mode = options.query_mode,
+                            .coredump = files.coredump.fd(),
+                            .tell = options.tell,
+                            .sync = [this] { note(writer_.sync()); }}) {}
 
 void Session::note(const Result<>& written) {
   if (written || std::exchange(write_failed_, true)) return;
-  notice(fmt::format("{}: {}. The capture ends here; the program and its diagnosis go on", printable(options_.output),
-                     written.error().message));
+  tell(notice::CaptureCutShort{options_.output, written.error()});
 }
 
 std::optional<signalfd_siginfo> Session::serve(int signals) {
-  std::vector<pollfd> sources{{collecting_ ? recorder_.link().fd() : -1, POLLIN, 0}, {signals, POLLIN, 0}};
+  std::vector<pollfd> sources{{signals, POLLIN, 0}};
+  recorder_.add_sources(sources);
   watchdog_.add_sources(sources);
   poll(sources.data(), sources.size(), 1000);
-  if (sources[0].revents != 0 && !recorder_.receive()) {
-    collecting_ = false;
-    notice(recorder_.timeline().recording.driver_removed_ns != 0
-               ? "the driver was unloaded, so the capture ends here"
-               : "the collector has stopped, so the capture ends here; the program goes on");
+  const bool was_collecting = recorder_.collecting();
+  recorder_.check();
+  if (was_collecting && !recorder_.collecting()) {
+    tell(notice::CollectorGone{.driver_unloaded = recorder_.timeline().recording.driver_removed_ns != 0});
     note(writer_.sync());
   }
   watchdog_.check();
   note(writer_.flush_if_due());
   signalfd_siginfo signal{};
-  return sources[1].revents != 0 && read(signals, &signal, sizeof signal) == sizeof signal ? std::optional(signal)
-                                                                                           : std::nullopt;
+  if (sources[0].revents == 0 || read(signals, &signal, sizeof signal) != sizeof signal) return std::nullopt;
+  return signal;
 }
 
-int Session::finish(std::optional<int> exit_status, std::string_view lead) {
-  watchdog_.finish();
-  if (collecting_) recorder_.finish(exit_status);
-  note(writer_.sync());
-  const auto analysis =
-      start_analysis(options_.analyser, recorder_.timeline(), Moment::Final).and_then(finish_analysis);
-  if (!analysis) {
-    notice(analysis.error().message);
-  } else if (analysis->key == watchdog_.shown() && !options_.machine_readable) {
-    say(recorder_.timeline().stacks.empty()
-            ? "the verdict above stands"
-            : "the verdict above stands; `xdna-trace diagnose` adds the threads' stacks");
-  } else {
-    say(lead);
-    show(analysis->text);
+Result<int> Session::tell_final_verdict(notice::Ending ending) {
+  const Timeline& timeline = recorder_.timeline();
+  RunningAnalysis running = TRY(RunningAnalysis::start(options_.analyser, timeline, Moment::Final));
+  std::optional<Analysis> last;
+  std::string shown = watchdog_.shown();
+  std::set<std::string> bettered = watchdog_.bettered();
+  bool told = false;
+  const auto tell_verdict = [&](const Analysis& analysis, bool unchanged) {
+    tell(notice::FinalVerdict{
+        .analysis = analysis, .ending = ending, .unchanged = unchanged, .has_stacks = !timeline.stacks.empty()});
+  };
+  while (!running.ended()) {
+    const std::vector<Analysis> published = TRY(running.take(bettered, -1));
+    for (const Analysis& analysis : published) {
+      last = analysis;
+      told = std::exchange(shown, analysis.key) != analysis.key;
+      if (told) tell_verdict(analysis, false);
+    }
   }
-  if (recorder_.unread_buffers() != 0)
-    notice("some buffers could not be read, because the process had ended or the driver's mappings forbid it");
-  if (!options_.coredump.empty() && access(options_.coredump.c_str(), F_OK) != 0)
-    notice(
-        "there is no coredump: it needs a stalled job, and AMD's DKMS driver 0.11 or later with firmware that offers "
-        "it");
-  say(fmt::format("the capture is in {}", printable(options_.output)));
-  return analysis ? analysis->exit_status : 1;
+  if (!last) return 1;
+  if (!told) tell_verdict(*last, true);
+  return last->exit_status;
+}
+
+int Session::finish(std::optional<int> exit_status, notice::Ending ending) {
+  watchdog_.finish();
+  recorder_.finish(exit_status);
+  note(writer_.sync());
+  const Result<int> status = tell_final_verdict(ending);
+  if (!status) tell(notice::Trouble{status.error()});
+  tell(notice::Finished{.capture = options_.output,
+                        .unread_buffers = recorder_.unread_buffers() != 0,
+                        .missing_coredump = coredump_.unwritten()});
+  return status.value_or(1);
 }
 
 }  // namespace xdna

@@ -1,29 +1,38 @@
 #pragma once
 
-#include "base/process.h"
 #include "record/recorder.h"
 
 namespace xdna {
 
-/// Records where threads are, without stopping them. The collector reads their registers and kernel stacks,
-/// and a helper with no privileges unwinds a copy of each user stack.
+/// Records where threads are, without stopping them. For each process a helper gets the threads' registers and kernel
+/// stacks from the collector, copies their user stacks, and unwinds the copies.
 class StackTaker {
  public:
   explicit StackTaker(Recorder& recorder) : recorder_(recorder) {}
 
-  /// `client` is 0 for one of the driver's own threads.
-  void take(uint32_t tid, uint32_t client);
+  /// The work starts at the next `check`. For one of the driver's own threads, `process` is empty and `client` is 0.
+  void take(const rec_process& process, uint32_t tid, uint32_t client);
+  void add_sources(std::vector<pollfd>& sources) const;
   /// Moves the work on, as far as that does not block.
   void check();
 
-  [[nodiscard]] bool busy() const { return helper_ || !asked_.empty(); }
-  [[nodiscard]] int fd() const { return helper_ ? helper_->answer.get() : -1; }
+  [[nodiscard]] bool busy() const { return !running_.empty() || !waiting_.empty(); }
 
  private:
+  struct Wanted {
+    rec_process process{};
+    std::map<uint32_t, uint32_t> clients;  // by tid
+  };
+  struct Running {
+    HelperProcess helper;
+    uint64_t begin_ns = 0;
+  };
+
+  void start(const Wanted& wanted);
+
   Recorder& recorder_;
-  std::map<uint32_t, uint32_t> asked_;  // the client of each thread
-  std::vector<Bytes> answers_;
-  std::optional<Helper> helper_;
+  std::map<uint32_t, Wanted> waiting_;  // by pid
+  std::list<Running> running_;
 };
 
 }  // namespace xdna

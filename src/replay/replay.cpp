@@ -84,8 +84,9 @@ Result<Diagnosis> replay(const Timeline& timeline, const ReplayOptions& options)
     TRY(options.confirm());
   }
 
-  const TempFolder folder = TRY(TempFolder::make());
-  Replayer replayer(options, folder.path("replay.xtrace"));
+  std::optional<TempFolder> folder;
+  if (!options.offline) folder.emplace(TRY(TempFolder::make()));
+  Replayer replayer(options, folder ? folder->path("replay.xtrace") : "");
   Attempt last = TRY(replayer.attempt(plan));
   ReplayComparison result;
   result.runs = count_runs(plan);

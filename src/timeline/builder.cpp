@@ -22,8 +22,12 @@ Bytes spread_columns(ByteView status, uint32_t columns) {
 
 }  // namespace
 
-TimelineBuilder::TimelineBuilder(const pb::Header& header, Timeline& timeline)
-    : timeline_(timeline), driver_(timeline), device_(timeline), last_tick_ns_(header.boottime_ns()) {
+TimelineBuilder::TimelineBuilder(const pb::Header& header, Timeline& timeline, Joins* joins)
+    : timeline_(timeline),
+      joins_(joins),
+      driver_(timeline, joins),
+      device_(timeline),
+      last_tick_ns_(header.boottime_ns()) {
   Recording& recording = timeline.recording;
   recording.program = printable(header.program());
   recording.kernel = printable(header.machine().kernel());
@@ -44,6 +48,7 @@ TimelineBuilder::TimelineBuilder(const pb::Header& header, Timeline& timeline)
 void TimelineBuilder::add(uint64_t time_ns, const pb::Event& event) {
   Recording& recording = timeline_.recording;
   ++recording.events;
+  if (joins_ != nullptr && Joins::covers(event)) joins_->next_event();
   const uint32_t tid = event.tid();
   switch (event.kind_case()) {
     case pb::Event::kCall: begin_call(time_ns, tid, event.call()); break;

@@ -11,7 +11,8 @@ namespace xdna {
 /// Builds a timeline one event at a time, so that the recorder can watch the same thing that `diagnose` reads.
 class TimelineBuilder : public EventSink {
  public:
-  TimelineBuilder(const pb::Header& header, Timeline& timeline);
+  /// Fills `joins` too, if it is given.
+  TimelineBuilder(const pb::Header& header, Timeline& timeline, Joins* joins = nullptr);
   void add(uint64_t time_ns, const pb::Event& event) override;
 
  private:
@@ -54,6 +55,7 @@ class TimelineBuilder : public EventSink {
   void answer_query(uint64_t time_ns, const pb::QueryAnswered& answer);
 
   Timeline& timeline_;
+  Joins* joins_;
   DriverEvents driver_;
   DeviceEvents device_;
   std::map<uint32_t, Handles> handles_;  // by the capture's client id

@@ -34,6 +34,7 @@ void TimelineBuilder::begin_call(uint64_t time_ns, uint32_t tid, const pb::Call&
     timeline_.calls[open->second].end_ns = timeline_.calls[open->second].begin_ns;  // its return was lost
   }
   timeline_.open_calls[tid] = last_calls_[tid] = timeline_.calls.size();
+  if (joins_ != nullptr) joins_->to_call(timeline_.calls.size());
   timeline_.calls.push_back(call);
 }
 
@@ -119,6 +120,7 @@ size_t TimelineBuilder::add_wait(Handles& handles, const pb::Call& call) {
 void TimelineBuilder::end_call(uint64_t time_ns, uint32_t tid, const pb::Return& returned) {
   const auto open = timeline_.open_calls.extract(tid);
   if (!open) return;
+  if (joins_ != nullptr) joins_->to_call(open.mapped());
   Call& call = timeline_.calls[open.mapped()];
   // Across a gap this may be the return of some later call, whose own beginning was lost.
   const bool plausible = returned.result() != 0 || returned.queue() != 0;

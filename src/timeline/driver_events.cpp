@@ -28,6 +28,13 @@ Progress& DriverEvents::progress(JobKey key) {
   return unclaimed_[key];
 }
 
+void DriverEvents::join(uint32_t tid, std::optional<JobKey> key) {
+  if (joins_ == nullptr) return;
+  if (!key) return joins_->to_next_job(tid);
+  if (!unclaimed_.contains(*key)) joins_->forget(*key);
+  joins_->to_job(tid, *key, find(*key));
+}
+
 void DriverEvents::accept(JobId id, uint32_t queue) {
   Job& job = timeline_[id];
   std::vector<JobId>& jobs = timeline_[job.context].jobs;
@@ -38,7 +45,10 @@ void DriverEvents::accept(JobId id, uint32_t queue) {
   first_unfinished = std::min(first_unfinished, static_cast<size_t>(place - jobs.begin()));
   jobs.insert(place, id);
   if (queue != 0) contexts_[queue] = job.context;
-  if (auto early = unclaimed_.extract({queue, job.seq.value_or(0)})) static_cast<Progress&>(job) = early.mapped();
+  if (auto early = unclaimed_.extract({queue, job.seq.value_or(0)})) {
+    static_cast<Progress&>(job) = early.mapped();
+    if (joins_ != nullptr) joins_->claim(early.key(), id);
+  }
   // From inside a process, another context's turn on the array cannot be seen.
   job.after_switch |= timeline_.recording.unprivileged;
   if (job.ended_ns == 0) return;
@@ -133,6 +143,7 @@ void DriverEvents::add(uint64_t time_ns, uint32_t tid, const pb::Marker& marker)
     contexts_.erase(key.first);
   }
   worker.running.reset();
+  join(tid, key);
   switch (marker.stage()) {
     case pb::Marker::RUN:
       progress(key).run_ns = time_ns;
@@ -155,8 +166,10 @@ void DriverEvents::add(uint64_t time_ns, uint32_t tid, const pb::Mailbox& event)
     Worker& worker = workers_[tid];
     if (!event.response()) {
       worker.sent_on = static_cast<uint8_t>(event.channel());
+      join(tid, worker.running);
       if (const auto running = std::exchange(worker.running, std::nullopt)) send_job(time_ns, worker, *running);
     } else if (const auto key = std::exchange(worker.ended, std::nullopt)) {
+      join(tid, key);
       answer_job(time_ns, *key);
     }
   } else if (opcode == mailbox::kCreateContext || opcode == mailbox::kDestroyContext) {
@@ -215,9 +228,13 @@ void DriverEvents::add(uint64_t time_ns, uint32_t tid, const pb::Timeout& event)
   }
 }
 
-void DriverEvents::add_command_error(uint32_t tid, uint32_t state) { workers_[tid].error = state_in(state); }
+void DriverEvents::add_command_error(uint32_t tid, uint32_t state) {
+  join(tid, std::nullopt);
+  workers_[tid].error = state_in(state);
+}
 
 void DriverEvents::add(uint32_t tid, const pb::Status& status) {
+  join(tid, std::nullopt);
   workers_[tid].status = status.status();
   workers_[tid].failed_command = status.command();
 }

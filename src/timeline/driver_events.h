@@ -3,14 +3,14 @@
 #include <array>
 
 #include "capture/capture.pb.h"
-#include "timeline/timeline.h"
+#include "timeline/joins.h"
 
 namespace xdna {
 
 /// Joins the driver's own events (markers, mailbox messages, timeouts) to the jobs that they concern.
 class DriverEvents {
  public:
-  explicit DriverEvents(Timeline& timeline) : timeline_(timeline) {}
+  DriverEvents(Timeline& timeline, Joins* joins) : timeline_(timeline), joins_(joins) {}
 
   /// The driver has accepted a job. Its markers may have come first.
   void accept(JobId job, uint32_t queue);
@@ -29,7 +29,7 @@ class DriverEvents {
   void set_watched(uint64_t time_ns, bool watched);
 
  private:
-  using JobKey = std::pair<uint32_t, uint64_t>;  // queue, seq
+  using JobKey = Joins::JobKey;
 
   /// What a worker thread is in the middle of.
   struct Worker {
@@ -42,6 +42,8 @@ class DriverEvents {
 
   [[nodiscard]] std::optional<JobId> find(JobKey key) const;
   Progress& progress(JobKey key);
+  /// Notes whose the current event is: that job's, or with no key, the job's that this worker names next.
+  void join(uint32_t tid, std::optional<JobKey> key);
   void send_job(uint64_t time_ns, Worker& worker, JobKey key);
   void end_job(uint64_t time_ns, Worker& worker, JobKey key, ErtState state);
   void advance_context(JobId job);
@@ -51,6 +53,7 @@ class DriverEvents {
   void add_message(uint64_t time_ns, const pb::Mailbox& event);
 
   Timeline& timeline_;
+  Joins* joins_;
   std::map<uint32_t, ContextId> contexts_;  // by queue
   /// Jobs that we do not know yet, or never will because another process submitted them.
   std::map<JobKey, Progress> unclaimed_;

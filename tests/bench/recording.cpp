@@ -22,7 +22,7 @@ Result<Samples> values_of(const std::string& script) {
 Result<> measure_recording() {
   const Samples wakes = TRY(values_of(R"sh(
     xdna-trace daemon --folder /tmp/captures --socket /tmp/socket & sleep 20
-    switches() { for pid in $(pgrep -x xdna-trace); do cat /proc/$pid/status; done | awk '/^voluntary_ctxt/ { n += $2 } END { print n }'; }
+    switches() { for pid in $(pgrep -x 'xdna-trace|xdna-trace-coll'); do cat /proc/$pid/status; done | awk '/^voluntary_ctxt/ { n += $2 } END { print n }'; }
     for i in 1 2 3; do before=$(switches); sleep 15; echo value $(($(switches) - before)); done; kill $!; wait)sh"))
                             .scaled(1 / 15.0);
   report("Idle daemon", "With its collector", wakes, "wake-ups/s", "1", wakes.median() <= 1);

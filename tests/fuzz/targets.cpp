@@ -87,15 +87,16 @@ void fuzz_records(ByteView input) {
       history.add(time_ns, event);
     }
     Timeline timeline;
-    TimelineBuilder builder{{}, timeline};
+    Joins joins;
+    TimelineBuilder builder{{}, timeline, &joins};
     History history;
   } flight;
   BlobTable blobs;
   Decoder decoder(flight, blobs);
   for (uint32_t size = 0; (size = load<rec_header>(input).size) >= sizeof(rec_header); input = slice(input, size))
     decoder.decode(input.substr(0, size));
-  std::ignore = trim(flight.history, flight.timeline, flight.timeline.recording.end_ns / 2, true);
-  std::ignore = excerpt_for(flight.history, flight.timeline, 0);
+  std::ignore = trim(flight.history, flight.timeline, flight.joins, flight.timeline.recording.end_ns / 2, true);
+  std::ignore = excerpt_for(flight.history, flight.timeline, flight.joins, 0);
   use_report(to_report(diagnose(flight.timeline, {.live = true})));
 }
 

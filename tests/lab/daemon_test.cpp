@@ -47,7 +47,7 @@ class RunningDaemon {
 
 /// The sum of a field, in KiB, over every xdna-trace process.
 uint64_t memory_kib(const std::string& field) {
-  const std::string output = shell("pgrep -x xdna-trace").output;
+  const std::string output = shell("pgrep -x 'xdna-trace|xdna-trace-coll'").output;
   uint64_t sum = 0;
   for (const std::string_view pid : split(output, "\n")) {
     const std::string value = status_field(static_cast<pid_t>(must(parse_number(pid))), field);
@@ -99,14 +99,56 @@ TEST_CASE("the daemon catches a hang in a container, with its stacks, beside oth
   CHECK_CONTAINS(contents(daemon.path("metrics")), "xdna_incidents_total{verdict=\"dma-mismatch\"} 1\n");
 }
 
+TEST_CASE("beside the daemon and record --all, only the collector's processes are root", "[daemon]") {
+  RunningDaemon daemon("--probe");
+  const TempDir folder;
+  REQUIRE(shell("chown user " + folder.path()).status == 0);
+  Process as_root("exec xdna-trace record --all -o " + folder.path("root.xtrace"));
+  Process as_user(fmt::format("exec {} xdna-trace record --all -o {}", kAsUser, folder.path("user.xtrace")));
+  for (Process* recorder : {&as_root, &as_user}) recorder->await("recording every process");
+
+  // A stall starts the helpers that unwind, query and diagnose.
+  Process client("exec raw-client");
+  std::set<uint32_t> collector_uids, other_uids;
+  const auto look = [&] {
+    for (const auto& entry : entries_of("/proc")) {
+      const auto pid = static_cast<pid_t>(parse_number(entry.filename().string()).value_or(0));
+      std::error_code gone;
+      const std::filesystem::path program = std::filesystem::read_symlink(entry / "exe", gone).filename();
+      const auto uids = status_numbers(pid, "Uid");
+      if (program == "xdna-trace-collector") collector_uids.insert(uids.begin(), uids.end());
+      if (program != "xdna-trace") continue;
+      other_uids.insert(uids.begin(), uids.end());
+      CHECK(parse_number(status_field(pid, "CapPrm"), 16).value_or(0) == 0);
+    }
+  };
+  for (const uint64_t start_ns = now_ns(); elapsed(start_ns, now_ns()) < 8 * kSecond; usleep(200'000)) look();
+  as_user.await("unsignalled-fence");
+  CHECK(collector_uids == std::set<uint32_t>{0});
+  CHECK(other_uids.size() == 3);
+  CHECK_FALSE(other_uids.contains(0));
+
+  for (Process* recorder : {&as_root, &as_user}) {
+    recorder->signal(SIGINT);
+    CHECK(recorder->finish() == 3);
+  }
+  CHECK_CONTAINS(json_of("xdna-trace diagnose --json " + folder.path("user.xtrace"))["stacks"].dump(), "(raw-client)");
+  daemon.stop();
+  eventually([] { return shell("pgrep -x xdna-trace-coll -r R,S,D").status != 0; });
+}
+
 TEST_CASE("of a storm the daemon keeps the first, and a crash gets a capture of its own", "[daemon]") {
   RunningDaemon daemon;
   CHECK(shell("scenario-client mismatch 2").status == 3);
   const std::string first = daemon.next_capture();
-  sleep(4);
+  const auto await_incidents = [&](int count) {
+    const std::string line = fmt::format("{{verdict=\"dma-mismatch\"}} {}\n", count);
+    eventually([&] { return contents(daemon.path("metrics")).find(line) != std::string::npos; }, 60);
+  };
+  await_incidents(1);
   CHECK(shell("scenario-client mismatch 5").status == 3);
   CHECK_CONTAINS(daemon.journal().await("dma-mismatch in scenario-client again"), first);
-  sleep(4);
+  await_incidents(2);
   CHECK(shell("exec scenario-client crash 3").status == 128 + SIGABRT);
   const std::string crash = daemon.next_capture();
   daemon.stop();
@@ -183,11 +225,14 @@ TEST_CASE("under systemd the installed unit starts, and catches a confined servi
                   "User=user\nNoNewPrivileges=yes\nPrivateTmp=yes\nProtectHome=yes\nLimitMEMLOCK=infinity\n"));
   const Finished started = shell(fmt::format(
       "cmake -DCMAKE_INSTALL_PREFIX=/usr/local -P {0}/cmake_install.cmake && cp {0}/scenario-client /usr/local/bin/ && "
-      "systemctl start xdna-trace && systemctl start served",
+      "systemd-sysusers && systemctl start xdna-trace && systemctl start served",
       BUILD_DIR));
   INFO(started.output << shell("journalctl -u xdna-trace -u served").output);
   REQUIRE(started.status == 0);
+  CHECK(shell("ps -o user:16= -p $(systemctl show -P MainPID xdna-trace)").output == "xdna-trace\n");
+  CHECK_CONTAINS(contents("/run/xdna-trace/xdna-trace.prom"), "xdna_submissions_total");
   CHECK(json_of(fmt::format("{} xdna-trace snapshot --json -o /tmp/own.xtrace", kAsUser))["verdict"] == "dma-mismatch");
+  REQUIRE(shell("systemctl restart xdna-trace").status == 0);
   REQUIRE(shell("systemctl stop xdna-trace && ! systemctl is-failed xdna-trace").status == 0);
   const std::string journal = shell("journalctl -p warning -u xdna-trace").output;
   CHECK_CONTAINS(journal, "dma-mismatch (proven): ");

@@ -50,6 +50,7 @@ TEST_CASE("from the packages, the README's commands work", "[packages]") {
     CHECK_CONTAINS(installed.output, file);
   CHECK(installed.output.find("libxrt") == std::string::npos);
   CHECK_CONTAINS(contents("/usr/lib/systemd/system/xdna-trace.service"), "ExecStart=/usr/bin/xdna-trace daemon");
+  CHECK(shell("id xdna-trace").status == 0);
   follow_readme();
 }
 

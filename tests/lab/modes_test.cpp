@@ -1,6 +1,7 @@
 // Recording a process that we did not start, and recording without root.
 #include <csignal>
 
+#include "base/file.h"
 #include "lab/lab.h"
 #include "timeline/load.h"
 
@@ -22,6 +23,31 @@ TEST_CASE("--pid recovers what it can of a process that has already hung", "[att
   CHECK_CONTAINS(report["stacks"][0]["user"].dump(), "::infer");
   CHECK(must(load_timeline("/tmp/attached.xtrace")).wait_points.at(0).point == 3);
   CHECK(kill(pid, 0) == 0);
+}
+
+// On a driver whose mappings can be read from outside. Yama's scope 1 lets only a process's ancestors read it.
+TEST_CASE("under Yama a stalled job's stream is read, unless its process has changed identity", "[attach]") {
+  must(write_file("/proc/sys/kernel/yama/ptrace_scope", "1"));
+  SECTION("the same process") {
+    for (const std::string options : {"", "--unprivileged"}) {
+      CAPTURE(options);
+      Recorded run("scenario-client mismatch 1", "", "--streams none --passive " + options, kAsUser);
+      run.live("dma-mismatch");
+      eventually([&] { return run.diagnose().contains("stacks"); });
+      CHECK_CONTAINS(run.diagnose()["stacks"][0]["user"].dump(), "xrt::run::wait");
+      CHECK(run.timeline().late_streams.at({JobId{0}, 0}).in_wait == !options.empty());
+      run.interrupt();
+    }
+  }
+  SECTION("another user since it submitted") {
+    Recorded run("scenario-client turncoat 1", "", "--streams none --passive");
+    run.live("undetermined");
+    sleep(2);
+    CHECK(run.interrupt()["verdict"] == "undetermined");
+    CHECK(run.timeline().late_streams.empty());
+    CHECK(run.timeline().stacks.empty());
+  }
+  must(write_file("/proc/sys/kernel/yama/ptrace_scope", "0"));
 }
 
 TEST_CASE("--pid follows a running process and no other, and --all tells processes and reused ids apart", "[modes]") {

@@ -40,6 +40,11 @@ void misbehave(std::string_view mode, std::optional<Model>& holder) {
   Model& model = *holder;
   if (mode == "mismatch") {
     model.loader.load(attention_stream(kOtherShape));
+  } else if (mode == "turncoat") {
+    // Submits a job that hangs, and then stops being the user who submitted it.
+    model.loader.load(attention_stream(kOtherShape)).start();
+    if (setresuid(1000, 1000, 1000) != 0) throw std::runtime_error("cannot change user");
+    if (model.run.wait() == ERT_CMD_STATE_TIMEOUT) throw std::runtime_error("timed out");
   } else if (mode == "freed") {
     const uint64_t address = xrt::ext::bo(model.device, 64 * kKiB).address();
     model.run.set_arg(kFirstBufferArgument + 1, address);

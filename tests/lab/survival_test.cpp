@@ -19,7 +19,7 @@ void kill_at_random_moments(int times) {
     await_next(run.process());
     usleep(static_cast<useconds_t>(random() % 2'500'000));
     // The collector has left the recorder's session, and only its arguments tell it apart.
-    if (i % 3 != 1 || shell("kill -KILL $(pgrep -nf '/xdna-trace collec[t]')").status != 0)
+    if (i % 3 != 1 || shell("kill -KILL $(pgrep -nf '/xdna-trace-collecto[r]')").status != 0)
       run.process().signal(SIGKILL);
     CHECK(run.process().await("status ") == "status 0");
     run.process().finish();

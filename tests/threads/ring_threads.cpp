@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include "preload/shared_ring.h"
 #include "record/library_ring.h"
 extern "C" {
 #include "preload/platform.h"
@@ -24,6 +25,8 @@ int main() {
   setenv(SHARED_RING_VARIABLE, fmt::format("/proc/self/fd/{}", memory->get()).c_str(), 1);
   LibraryRing reader(*open_ring());
 
+  // The records are more than the ring holds, so it wraps. The writers wait for room, so none may be lost.
+  static_assert(kWriters * kRecords * kRecordBytes > 2 * SHARED_RING_BYTES);
   std::mutex library_lock;
   std::atomic<uint32_t> finished = 0;
   std::vector<std::jthread> writers;
@@ -31,6 +34,7 @@ int main() {
     writers.emplace_back([&] {
       for (uint32_t i = 0; i < kRecords; ++i) {
         const std::lock_guard held(library_lock);
+        while (ring_backlog() > SHARED_RING_BYTES / 2) std::this_thread::yield();
         auto* record =
             static_cast<rec_header*>(std::memset(reserve(kRecordBytes), static_cast<uint8_t>(i), kRecordBytes));
         fill_header(record, REC_DATA, static_cast<uint8_t>(i), kRecordBytes, 0);
@@ -47,5 +51,5 @@ int main() {
         false);
   }
   fmt::print("{} records arrived whole, and {} were counted as lost\n", whole, reader.lost());
-  return whole > 0 && whole + reader.lost() == kWriters * kRecords ? 0 : 1;
+  return whole == kWriters * kRecords && reader.lost() == 0 ? 0 : 1;
 }

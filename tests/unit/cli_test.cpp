@@ -19,10 +19,28 @@ TEST_CASE("the exit status says what was found") {
   CHECK(shell("xdna-trace diagnose " + fixture("undetermined")).status == 4);
   for (const char* arguments :
        {"", "diagnose", "explain", "record", "record --stall 0 -- true", "record --probe --passive -- true",
-        "check --buffers 1,x s", "workload attention --heads 5", "workload attention --heads -8",
-        "workload attention --built-for tokens=3", "workload attention --built-for kv-heads"}) {
+        "record --all --pid 1", "record --all --unprivileged", "record --coredump c -- true", "check --buffers 1,x s",
+        "workload attention --heads 5", "workload attention --heads -8", "workload attention --built-for tokens=3",
+        "workload attention --built-for kv-heads"}) {
     CAPTURE(arguments);
     CHECK(shell(fmt::format("xdna-trace {}", arguments)).status == 2);
+  }
+}
+
+TEST_CASE("a command that only reads files gives up root before it reads them") {
+  if (geteuid() != 0 || shell("setpriv --reuid 65534 true").status != 0) SKIP("it needs root, and a second id");
+  for (const char* arguments :
+       {"diagnose in --html out", "export in -o out", "bundle in -o out", "inspect in", "replay in --offline"}) {
+    CAPTURE(arguments);
+    // The pipe, and the folder that the output goes in, are for root alone.
+    const TempDir folder;
+    const Finished result = shell(fmt::format(R"(cd {}; mkfifo -m 600 in; xdna-trace {} >/dev/null & exec 3>in
+      for i in $(seq 300); do grep -q '^NoNewPrivs:.1' /proc/$!/status && break; sleep 0.1; done
+      grep '^Uid\|^CapPrm' /proc/$!/status; cat {} >&3; exec 3>&-; wait $!)",
+                                              folder.path(), arguments, fixture("no-hang")));
+    CHECK_CONTAINS(result.output, "Uid:\t65534\t65534\t65534\t65534\nCapPrm:\t0000000000000000\n");
+    CHECK(result.status == 0);
+    if (std::string_view(arguments).ends_with("out")) CHECK_FALSE(contents(folder.path("out")).empty());
   }
 }
 

@@ -1,4 +1,4 @@
-#include "record/kernel_log.h"
+#include "collector/kernel_log.h"
 
 #include <fcntl.h>
 
@@ -20,7 +20,7 @@ std::optional<KernelLog::Line> KernelLog::next() {
     if (size < 0 && errno == EPIPE) continue;  // overwritten: the sequence number says how many
     if (size <= 0) return std::nullopt;
 
-    // "priority,sequence,time,flags;text\n"
+    // "priority,sequence,time,flags;text\n": Linux's Documentation/ABI/testing/dev-kmsg.
     const std::string_view record(buffer.data(), static_cast<size_t>(size));
     const auto fields = split(record.substr(0, record.find(';')), ",");
     if (fields.size() < 2) continue;

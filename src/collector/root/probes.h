@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/result.h"
-#include "record/source.h"
+#include "collector/source.h"
 
 struct probes_bpf;
 struct bpf_program;
@@ -14,17 +14,28 @@ struct ring_buffer;
 namespace xdna {
 
 /// The loaded and attached eBPF programs.
-class Probes : public Source {
+class Probes {
  public:
   static Result<std::unique_ptr<Probes>> attach(const SourceOptions& options);
 
   [[nodiscard]] const std::vector<std::string>& attached() const { return names_; }
 
-  [[nodiscard]] int wake_fd() const override;
-  bool drain(const OnRecord& on_record, bool then_sleep) override;
-  [[nodiscard]] uint64_t lost() const override;
-  void want(const rec_wanted& request) override;
-  Bytes read_thread(uint32_t tid) override;
+  // These three are as in Source.
+  [[nodiscard]] int wake_fd() const;
+  bool drain(const OnRecord& on_record, bool then_sleep);
+  [[nodiscard]] uint64_t lost() const;
+  void want(const rec_wanted& request);
+
+  /// Who the process was at that call. Nothing if the probes did not see it, or have since seen it as another.
+  [[nodiscard]] std::optional<rec_identity> identity_of(const rec_process& process) const;
+  /// Notes the identity of a process that had the NPU open before the probes were attached.
+  void adopt(uint32_t pid);
+
+  /// A rec_thread and its kernel stack; nothing if there is no such thread.
+  [[nodiscard]] Bytes read_thread(uint32_t tid) const;
+  [[nodiscard]] std::optional<rec_task> read_task(uint32_t tid) const;
+  /// The descriptors that those two need.
+  [[nodiscard]] std::vector<int> thread_readers() const;
 
  private:
   struct Deleter {
@@ -45,7 +56,6 @@ class Probes : public Source {
   std::unique_ptr<ring_buffer, Deleter> ring_;
   /// Each of `driver_links_` holds a reference to the module.
   std::vector<Link> links_, driver_links_;
-  Link thread_reader_;
   mutable uint64_t missed_ = 0;
   std::vector<int> programs_;
   std::vector<std::string> names_;

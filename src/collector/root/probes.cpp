@@ -1,4 +1,4 @@
-#include "record/probes.h"
+#include "collector/root/probes.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -11,8 +11,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "collector/sysfs.h"
 #include "probes.skel.h"
-#include "record/machine.h"
 
 namespace xdna {
 namespace {
@@ -42,6 +42,20 @@ tl::unexpected<Error> explain_failure(std::string_view what, int code) {
   return fail("cannot {}: {}. Run again with --verbose for libbpf's account, and report it", what, errno_text(code));
 }
 
+/// What an iterator prints of one thread.
+Bytes iterate(const bpf_program* program, uint32_t tid) {
+  if (tid == 0) return {};  // which would be every thread
+  bpf_iter_link_info thread{};
+  thread.task.tid = tid;
+  bpf_link_create_opts options{};
+  options.sz = sizeof options;
+  options.iter_info = &thread;
+  options.iter_info_len = sizeof thread;
+  const Fd link(bpf_link_create(bpf_program__fd(program), 0, BPF_TRACE_ITER, &options));
+  const Fd output(bpf_iter_create(link.get()));
+  return read_up_to(output.get(), 16 * kKiB).value_or("");
+}
+
 /// Differs from one load of the module to the next; 0 while it is not loaded.
 uint64_t module_instance() {
   struct stat folder{};
@@ -65,7 +79,7 @@ Result<> Probes::load(const SourceOptions& options, bool trampolines) {
   std::random_device random;
   settings.queue_salt = uint64_t{random()} << 32 | random() | 1;
   const auto& all = skeleton_->progs;
-  for (bpf_program* program : {all.fentry_ioctl, all.fentry_ioctl_twin, all.fexit_ioctl, all.fexit_ioctl_twin}) {
+  for (bpf_program* program : {all.fentry_ioctl, all.fentry_ioctl_backup, all.fexit_ioctl, all.fexit_ioctl_backup}) {
     bpf_program__set_autoload(program, trampolines);
     // Left to search, as it is if this fails, libbpf reads the kernel's types again for every loaded module.
     if (trampolines) bpf_program__set_attach_target(program, 0, "drm:drm_ioctl");
@@ -82,11 +96,11 @@ Result<> Probes::load(const SourceOptions& options, bool trampolines) {
 
 Result<> Probes::attach(bpf_program* program, std::vector<Link>& links) {
   const std::string name = bpf_program__section_name(program);
-  bpf_program* twin =
-      bpf_object__find_program_by_name(skeleton_->obj, (std::string(bpf_program__name(program)) + "_twin").c_str());
-  // The twin must run second. A tracepoint runs its programs in the order of attaching, and a trampoline in reverse.
-  const bool twin_first = bpf_program__type(program) == BPF_PROG_TYPE_TRACING;
-  for (bpf_program* next : {twin_first ? twin : program, twin_first ? program : twin}) {
+  bpf_program* backup =
+      bpf_object__find_program_by_name(skeleton_->obj, (std::string(bpf_program__name(program)) + "_backup").c_str());
+  // The backup must run second. A tracepoint runs its programs in the order of attaching, and a trampoline in reverse.
+  const bool backup_first = bpf_program__type(program) == BPF_PROG_TYPE_TRACING;
+  for (bpf_program* next : {backup_first ? backup : program, backup_first ? program : backup}) {
     if (next == nullptr) continue;
     bpf_link* link = bpf_program__attach(next);
     if (link == nullptr) return explain_failure("attach " + name, errno);
@@ -131,7 +145,6 @@ Result<std::unique_ptr<Probes>> Probes::attach(const SourceOptions& options) {
         std::pair(all.kprobe_response, all.kprobe_chain_response)}) {
     if (probes->attach(first, links)) std::ignore = probes->attach(second, links);
   }
-  probes->thread_reader_.reset(bpf_program__attach(all.read_thread));
 
   const auto deliver = [](void* context, void* data, size_t size) {
     const ByteView record(static_cast<const char*>(data), size);
@@ -144,8 +157,8 @@ Result<std::unique_ptr<Probes>> Probes::attach(const SourceOptions& options) {
   };
   probes->ring_.reset(ring_buffer__new(bpf_map__fd(probes->skeleton_->maps.ring), deliver, probes.get(), nullptr));
   if (!probes->ring_) return explain_failure("map the event ring", errno);
-  probes->skeleton_->bss->rescued_events = 0;  // a twin that was attached first has been running alone
-  if (options.release_idle_driver) probes->module_ = module_instance();
+  probes->skeleton_->bss->rescued_events = 0;  // a backup that was attached first has been running alone
+  if (options.attach) probes->module_ = module_instance();
   probes->used_ns_ = now_ns();
   malloc_trim(0);  // the kernel's BTF
   return probes;
@@ -172,13 +185,14 @@ bool Probes::drain(const OnRecord& on_record, bool then_sleep) {
   on_record_ = &on_record;
   drain_until_ns_ = now_ns() + 100 * kMillisecond;
   ring_buffer__consume(ring_.get());
-  if (change) on_record(make_record(REC_DRIVER, changed_ns, {}, *change));
-  if (!same_driver) on_record(make_record(REC_DRIVER, changed_ns, {}, DRIVER_REMOVED));
+  if (change)
+    on_record(make_record({.kind = REC_DRIVER, .flags = static_cast<uint16_t>(*change), .time_ns = changed_ns}));
+  if (!same_driver) on_record(make_record({.kind = REC_DRIVER, .flags = DRIVER_REMOVED, .time_ns = changed_ns}));
   return same_driver;
 }
 
 uint64_t Probes::missed() const {
-  // The kernel counts each time that it skips a program; the program's twin makes up for nearly all of those.
+  // The kernel counts each time that it skips a program; the program's backup makes up for nearly all of those.
   uint64_t skipped = 0;
   for (const int program : programs_) {
     bpf_prog_info info{};
@@ -189,7 +203,7 @@ uint64_t Probes::missed() const {
 }
 
 uint64_t Probes::lost() const {
-  // A skip is counted before its twin runs, and the thread can be preempted between the two.
+  // A skip is counted before its backup runs, and the thread can be preempted between the two.
   if (missed() > missed_) {
     usleep(50'000);
     missed_ = missed();
@@ -203,10 +217,28 @@ void Probes::want(const rec_wanted& request) {
   skeleton_->bss->any_wanted = true;
 }
 
-Bytes Probes::read_thread(uint32_t tid) {
-  skeleton_->bss->wanted_tid = tid;
-  const Fd output(thread_reader_ ? bpf_iter_create(bpf_link__fd(thread_reader_.get())) : -1);
-  return read_up_to(output.get(), 16 * kKiB).value_or("");
+Bytes Probes::read_thread(uint32_t tid) const { return iterate(skeleton_->progs.read_thread, tid); }
+
+std::optional<rec_task> Probes::read_task(uint32_t tid) const {
+  const Bytes task = iterate(skeleton_->progs.read_identity, tid);
+  if (task.size() != sizeof(rec_task)) return std::nullopt;
+  return xdna::load<rec_task>(task);
+}
+
+std::optional<rec_identity> Probes::identity_of(const rec_process& process) const {
+  rec_identity identity{};
+  if (bpf_map_lookup_elem(bpf_map__fd(skeleton_->maps.identities), &process.pid, &identity) != 0) return std::nullopt;
+  if (identity.since_ns > process.seen_ns) return std::nullopt;
+  return identity;
+}
+
+void Probes::adopt(uint32_t pid) {
+  if (const auto task = read_task(pid))
+    bpf_map_update_elem(bpf_map__fd(skeleton_->maps.identities), &pid, &task->identity, BPF_ANY);
+}
+
+std::vector<int> Probes::thread_readers() const {
+  return {bpf_program__fd(skeleton_->progs.read_thread), bpf_program__fd(skeleton_->progs.read_identity)};
 }
 
 }  // namespace xdna

@@ -1,0 +1,41 @@
+#include "cli/metrics_text.h"
+
+#include <fmt/format.h>
+
+#include "base/clock.h"
+
+namespace xdna {
+
+std::string metrics_text(const MetricValues& values) {
+  std::string out;
+  const auto declare = [&](const char* name, const char* type, const char* help) {
+    out += fmt::format("# HELP xdna_{0} {2}\n# TYPE xdna_{0} {1}\n", name, type, help);
+  };
+  const auto counter = [&](const char* name, uint64_t value, const char* help) {
+    declare(name, "counter", help);
+    out += fmt::format("xdna_{} {}\n", name, value);
+  };
+  counter("submissions_total", values.submissions, "Jobs submitted to the NPU.");
+  counter("failed_jobs_total", values.failures, "Jobs that the firmware answered with an error.");
+  counter("resets_total", values.resets, "Contexts that the driver reset after a timeout.");
+  counter("iommu_faults_total", values.faults, "IOMMU faults, of which at most 32 a second are counted.");
+  counter("resumes_total", values.resumes, "Times that the NPU was woken.");
+  counter("lost_events_total", values.lost, "Events that the recorder dropped.");
+
+  declare("incidents_total", "counter", "Hangs and failures, by verdict.");
+  for (const auto& [verdict, count] : values.verdicts)
+    out += fmt::format("xdna_incidents_total{{verdict=\"{}\"}} {}\n", verdict, count);
+
+  declare("job_seconds", "histogram", "From sending a job to the firmware until its fence signals.");
+  uint64_t jobs = 0;
+  for (size_t i = 0; i < MetricValues::kBucketSeconds.size(); ++i) {
+    jobs += values.buckets.at(i);
+    out += fmt::format("xdna_job_seconds_bucket{{le=\"{:g}\"}} {}\n", MetricValues::kBucketSeconds.at(i), jobs);
+  }
+  jobs += values.buckets.back();
+  out += fmt::format("xdna_job_seconds_bucket{{le=\"+Inf\"}} {}\n", jobs);
+  out += fmt::format("xdna_job_seconds_sum {:.6f}\n", static_cast<double>(values.job_ns) / kSecond);
+  return out + fmt::format("xdna_job_seconds_count {}\n", jobs);
+}
+
+}  // namespace xdna

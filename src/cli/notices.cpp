@@ -1,0 +1,156 @@
+#include "cli/notices.h"
+
+#include <termios.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "daemon/service.h"
+
+namespace xdna {
+namespace {
+
+/// The traced command may have put the terminal in raw mode.
+void show_on_terminal(std::string_view text) {
+  termios mode{};
+  const bool raw = tcgetattr(STDERR_FILENO, &mode) == 0 && (mode.c_oflag & OPOST) == 0;
+  std::string out;
+  for (const char c : text) {
+    if (c == '\n' && raw) out += '\r';
+    out += c;
+  }
+  std::ignore = write_all(STDERR_FILENO, out);
+}
+
+const char* withdrawal_text(const notice::VerdictWithdrawn& withdrawn) {
+  if (!withdrawn.muted) return "verdict withdrawn: what had stalled has now finished";
+  return "verdict withdrawn again. Stalls with no known cause will not be reported until they time out; "
+         "use --stall to allow for jobs this long";
+}
+
+const char* ending_text(notice::Ending ending) {
+  switch (ending) {
+    case notice::Ending::CommandEnded: return "the command has ended. Verdict:";
+    case notice::Ending::CommandLeftRunning: return "the command does not end, and is left running. Verdict:";
+    default: return "the recording has ended. Verdict:";
+  }
+}
+
+class RecordNotices {
+ public:
+  explicit RecordNotices(bool json) : json_(json) {}
+
+  void operator()(const notice::NoProbes& what) const {
+    always(fmt::format("{}. Recording without them, which shows less, as --unprivileged does", what.why.message));
+  }
+
+  void operator()(const notice::NotRecovered& what) const {
+    always(
+        fmt::format("could not recover your {} from under sudo, so the command gets sudo's. Run xdna-trace without "
+                    "sudo: it asks for root itself",
+                    list_text(what.parts)));
+  }
+
+  void operator()(const notice::Started& what) const {
+    const std::string subject = what.pid != 0 ? fmt::format("pid {}", what.pid) : "every process";
+    always(fmt::format("recording {}; Ctrl-C ends it", subject));
+  }
+
+  void operator()(const notice::Trouble& what) const { always(what.why.message); }
+
+  void operator()(const notice::CaptureCutShort& what) const {
+    always(fmt::format("{}: {}. The capture ends here; the program and its diagnosis go on", printable(what.path),
+                       what.why.message));
+  }
+
+  void operator()(const notice::CollectorGone& what) const {
+    if (what.driver_unloaded) return always("the driver was unloaded, so the capture ends here");
+    always("the collector has stopped, so the capture ends here; the program goes on");
+  }
+
+  void operator()(const notice::LiveVerdict& what) const {
+    const bool failed = what.analysis.state == Analysis::State::Failed;
+    to_people(failed ? "something has failed. So far:" : "something has stalled. So far:");
+    show_on_terminal(what.analysis.text);
+  }
+
+  void operator()(const notice::VerdictWithdrawn& what) const { to_people(withdrawal_text(what)); }
+
+  void operator()(const notice::AwaitingTimeout& what) const {
+    to_people(
+        fmt::format("the command has ended, but its job is still on the NPU. Waiting up to {} for the driver's "
+                    "timeout, which shows whether the firmware is alive; Ctrl-C stops waiting",
+                    duration_text(what.longest_ns)));
+  }
+
+  void operator()(const notice::FinalVerdict& what) const {
+    if (json_ || !what.unchanged) {
+      to_people(ending_text(what.ending));
+      return show_on_terminal(what.analysis.text);
+    }
+    if (what.has_stacks) return to_people("the verdict above stands; `xdna-trace diagnose` adds the threads' stacks");
+    to_people("the verdict above stands");
+  }
+
+  void operator()(const notice::Finished& what) const {
+    if (what.unread_buffers)
+      always("some buffers could not be read, because the process had ended or the driver's mappings forbid it");
+    if (what.missing_coredump) {
+      always(
+          "there is no coredump: it needs a stalled job, and AMD's DKMS driver 0.11 or later with firmware that "
+          "offers it");
+    }
+    to_people(fmt::format("the capture is in {}", printable(what.capture)));
+  }
+
+ private:
+  static void always(std::string_view text) { show_on_terminal(fmt::format("xdna-trace: {}\n", text)); }
+  void to_people(std::string_view text) const {
+    if (!json_) always(text);
+  }
+
+  bool json_;
+};
+
+struct JournalLines {
+  void operator()(const daemon_log::AwaitingDriver& /*what*/) const {
+    journal(Priority::Info, "waiting for the amdxdna driver");
+  }
+
+  void operator()(const daemon_log::Recording& what) const {
+    journal(Priority::Info, fmt::format("recording every NPU client; captures go to {}", printable(what.folder)));
+  }
+
+  void operator()(const daemon_log::DriverGone& /*what*/) const {
+    journal(Priority::Info,
+            "the driver was unloaded, or the collector has stopped; nothing is recorded until it is back");
+  }
+
+  void operator()(const daemon_log::Incident& what) const {
+    std::string text = what.analysis.text;
+    if (!what.capture.empty()) text += "The capture is " + printable(what.capture);
+    journal(Priority::Warning, text);
+  }
+
+  void operator()(const daemon_log::IncidentRepeated& what) const {
+    journal(Priority::Warning,
+            fmt::format("{} in {} again, {} so far. The first is in {}", what.analysis.verdict, what.analysis.program,
+                        count_text(what.times, "time"), printable(what.first_capture)));
+  }
+
+  void operator()(const notice::VerdictWithdrawn& what) const { journal(Priority::Info, withdrawal_text(what)); }
+
+  void operator()(const notice::CaptureCutShort& what) const {
+    journal(Priority::Error,
+            fmt::format("the capture {} is cut short or missing: {}", printable(what.path), what.why.message));
+  }
+
+  void operator()(const notice::Trouble& what) const { journal(Priority::Error, what.why.message); }
+};
+
+}  // namespace
+
+void show_notice(const notice::Any& what, bool json) { std::visit(RecordNotices(json), what); }
+
+void write_to_journal(const daemon_log::Entry& entry) { std::visit(JournalLines(), entry); }
+
+}  // namespace xdna

@@ -1,0 +1,63 @@
+// What a recording has to tell its user, as facts. src/cli has the words.
+#pragma once
+
+#include <functional>
+#include <variant>
+
+#include "record/analysis.h"
+
+namespace xdna::notice {
+
+/// The probes could not be had, so the preloaded library records instead.
+struct NoProbes {
+  Error why;
+};
+/// Under sudo, these parts of the user's setting could not be given back to the command.
+struct NotRecovered {
+  std::vector<std::string> parts;
+};
+/// `pid` is 0 for every process.
+struct Started {
+  uint32_t pid = 0;
+};
+/// Something went wrong that does not end the recording.
+struct Trouble {
+  Error why;
+};
+struct CaptureCutShort {
+  std::string path;
+  Error why;
+};
+struct CollectorGone {
+  bool driver_unloaded = false;
+};
+struct LiveVerdict {
+  Analysis analysis;
+};
+/// With `muted`, this has happened so often that stalls with no known cause are no longer reported.
+struct VerdictWithdrawn {
+  bool muted = false;
+};
+/// The command has ended, and left a job on the NPU.
+struct AwaitingTimeout {
+  uint64_t longest_ns = 0;
+};
+
+enum class Ending : uint8_t { CommandEnded, CommandLeftRunning, RecordingEnded };
+struct FinalVerdict {
+  Analysis analysis;
+  Ending ending{};
+  /// It is the verdict that was last shown.
+  bool unchanged = false;
+  bool has_stacks = false;
+};
+struct Finished {
+  std::string capture;
+  bool unread_buffers = false, missing_coredump = false;
+};
+
+using Any = std::variant<NoProbes, NotRecovered, Started, Trouble, CaptureCutShort, CollectorGone, LiveVerdict,
+                         VerdictWithdrawn, AwaitingTimeout, FinalVerdict, Finished>;
+using Tell = std::function<void(const Any&)>;
+
+}  // namespace xdna::notice
