@@ -256,9 +256,8 @@ Result<> validate_counting(const ModelShape& shape) {
   return {};
 }
 
-uint8_t array_columns(core::Isa isa) {
-  constexpr uint8_t kPhoenixColumns = 4;
-  return isa == core::Isa::Aie2 ? kPhoenixColumns : kColumns;
+const hardware::Array& array_with(core::Isa isa) {
+  return isa == core::Isa::Aie2 ? hardware::kXdna1 : hardware::kXdna2;
 }
 
 Bytes counting_pdi(const BlockCounts& built, core::Isa isa) {
@@ -283,7 +282,7 @@ Bytes counting_stream(const BlockCounts& counts, CountingPhase phase, core::Isa 
     counting::start_column(stream, column, {counts, phase}, phase);
   for (uint8_t column = 0; column < kCountingColumns; ++column)
     stream.wait_for_token(shim_output(column, counting::lane_of(phase)));
-  return stream.finish(isa == core::Isa::Aie2 ? kTxnXdna1 : kTxnXdna2, array_columns(isa));
+  return stream.finish(array_with(isa));
 }
 
 CountingSizes counting_buffer_bytes(const BlockCounts& counts, CountingPhase phase) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/instruction.h"
+#include "hardware/npus.h"
 #include "kernels/decode.h"
 
 // A design whose cores count blocks of weights, as FastFlowLM's matrix-vector cores do. The counts are constants in the
@@ -33,8 +34,8 @@ struct BlockCounts {
 BlockCounts block_counts(const ModelShape& shape);
 Result<> validate_counting(const ModelShape& shape);
 
-/// The width of the array that has these cores: Phoenix's for AIE2, and Strix's for AIE2P.
-uint8_t array_columns(core::Isa isa);
+/// The array that has these cores: Phoenix's for AIE2, and Strix's for AIE2P.
+const hardware::Array& array_with(core::Isa isa);
 
 Bytes counting_pdi(const BlockCounts& built, core::Isa isa);
 

@@ -73,7 +73,7 @@ pb::Plan decode_plan(const ModelShape& shape, const ModelShape& built, Flow flow
 }
 
 pb::Plan counting_plan(const ModelShape& shape, const ModelShape& built, Flow flow, core::Isa isa) {
-  pb::Plan plan = plan_for(counting_pdi(block_counts(built), isa), array_columns(isa));
+  pb::Plan plan = plan_for(counting_pdi(block_counts(built), isa), array_with(isa).usable_columns());
   const BlockCounts counts = block_counts(shape);
   uint32_t seed = 0;
   const auto step_of = [&](CountingPhase phase, uint32_t runs) {

@@ -213,13 +213,13 @@ void TxnWriter::wait_for_token(ChannelId channel) {
                            .channel = channel.index}));
 }
 
-Bytes TxnWriter::finish(uint8_t generation, uint8_t columns) const {
+Bytes TxnWriter::finish(const hardware::Array& array) const {
   const TxnHeader header{.major = 0,
                          .minor = 1,
-                         .generation = generation,
-                         .rows = kRows,
-                         .columns = columns,
-                         .memory_rows = hardware::kXdna2.memory_rows,
+                         .generation = array.generation,
+                         .rows = array.rows(),
+                         .columns = array.usable_columns(),
+                         .memory_rows = array.memory_rows,
                          .unused = 0,
                          .op_count = count_,
                          .total_bytes = low_word(kHeaderBytes + body_.size())};

@@ -4,13 +4,11 @@
 
 #include "base/result.h"
 #include "formats/op.h"
+#include "hardware/npus.h"
 
 namespace xdna {
 
 constexpr size_t kMaxStreamBytes = 16 * kMiB;
-
-/// The array generations that a stream's header names.
-constexpr uint8_t kTxnXdna1 = 3, kTxnXdna2 = 4;
 
 /// A TXN instruction stream. Its ops point into the bytes that it was parsed from.
 struct Txn {
@@ -45,7 +43,7 @@ class TxnWriter {
   void poll(uint32_t address, uint32_t mask, uint32_t value);
   void patch(uint32_t address, uint32_t argument, uint64_t offset);
   void wait_for_token(ChannelId channel);
-  [[nodiscard]] Bytes finish(uint8_t generation = kTxnXdna2, uint8_t columns = 8) const;
+  [[nodiscard]] Bytes finish(const hardware::Array& array = hardware::kXdna2) const;
 
  private:
   void add(ByteView op);

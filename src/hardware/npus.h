@@ -22,6 +22,7 @@ struct Array {
   uint8_t first_column;
 
   [[nodiscard]] constexpr uint8_t rows() const { return 1 + memory_rows + core_rows; }
+  [[nodiscard]] constexpr uint8_t usable_columns() const { return columns - first_column; }
 };
 
 // The counts are those of mlir-aie's TxnEncoding.h and of amd/xdna-driver's pull request 64.
