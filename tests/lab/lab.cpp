@@ -12,6 +12,8 @@ namespace xdna::test {
 
 bool slow_timeout() { return setting("XDNA_LAB_PROFILE") == "6.18" || setting("XDNA_LAB_PROFILE") == "7.0-like"; }
 
+void keep_device_awake() { REQUIRE(shell("echo on >/sys/class/accel/accel0/device/power/control").status == 0); }
+
 nlohmann::json json_of(const std::string& command) {
   const std::string output = shell(command).output;
   INFO(output);

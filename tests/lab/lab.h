@@ -18,6 +18,10 @@ bool slow_timeout();
 /// Goes before a command to run it as the guest's ordinary user.
 constexpr const char* kAsUser = "setpriv --reuid user --regid user --init-groups";
 
+/// For the rest of the boot. Linux 6.18 crashes if it suspends a device whose firmware has died, and takes the test
+/// along.
+void keep_device_awake();
+
 /// What a command prints as JSON.
 nlohmann::json json_of(const std::string& command);
 

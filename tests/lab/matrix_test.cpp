@@ -97,6 +97,7 @@ std::string outcome_of(const Scenario& scenario, const nlohmann::json& report) {
 /// The final verdict, and any that was printed on the way and is neither the truth nor undetermined.
 std::pair<nlohmann::json, std::string> play(const Scenario& scenario, bool preload, std::mt19937_64& random) {
   const uint64_t submission = 2 + random() % 30;
+  if (scenario.name == "dead-firmware") keep_device_awake();
   Process relay(scenario.truth == "iommu-fault" ? "exec fault-relay" : "true");
   auto neighbour = std::make_unique<Process>("exec scenario-client neighbour 2");
   await_next(*neighbour);

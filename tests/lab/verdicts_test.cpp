@@ -111,6 +111,7 @@ TEST_CASE("a device that runs no stream still shows the mismatch", "[other-devic
 
 // Last, because not every driver can be unloaded once its firmware has died.
 TEST_CASE("dead firmware is firmware-hang", "[verdicts]") {
+  keep_device_awake();
   Recorded run(kHealthy, "dead-firmware");
   CHECK(run.live()["verdict"] == "undetermined");
   const auto report = conclude(run);
