@@ -49,7 +49,7 @@ void CaptureWriter::add(uint64_t time_ns, const pb::Event& event) {
   auto* out = reinterpret_cast<uint8_t*>(&events_[start]);
   for (const uint64_t number : {uint64_t{wire::kEventTag}, size, uint64_t{wire::kDeltaTag}, delta})
     out = CodedOutputStream::WriteVarint64ToArray(number, out);
-  event.SerializeWithCachedSizesToArray(out);
+  std::ignore = event.SerializeWithCachedSizesToArray(out);
   if (events_.size() >= kChunkTarget) status_ = flush();
 }
 

@@ -25,13 +25,13 @@ std::vector<uint32_t> blobs_of(const pb::Event& event) {
 void History::add(uint64_t time_ns, const pb::Event& event) {
   if (event.has_blob() || event.has_queue_named()) return;
   packed_.append(bytes_of(time_ns)).append(bytes_of(low_word(event.ByteSizeLong())));
-  event.AppendToString(&packed_);
+  std::ignore = event.AppendToString(&packed_);
 }
 
 void History::each(const std::function<void(uint64_t, const pb::Event&)>& visit) const {
   pb::Event event;
   for (size_t at = 0; at < packed_.size(); at += kPrefixBytes + u32(packed_, at + 8)) {
-    event.ParseFromArray(packed_.data() + at + kPrefixBytes, static_cast<int>(u32(packed_, at + 8)));
+    std::ignore = event.ParseFromArray(packed_.data() + at + kPrefixBytes, static_cast<int>(u32(packed_, at + 8)));
     visit(u64(packed_, at), event);
   }
 }

@@ -229,7 +229,7 @@ void Decoder::decode_call(const rec_ioctl& record, const Copies& copies, pb::Cal
     case XDNA_IOCTL_CONFIG_HWCTX:
       for (const uint32_t unit : copies.tags(DATA_PDI)) {
         if (unit >= REC_MAX_COMMANDS) break;
-        call.mutable_pdi_blobs()->Resize(static_cast<int>(unit), 0);
+        while (call.pdi_blobs_size() < static_cast<int>(unit)) call.add_pdi_blobs(0);
         const ByteView image = copies.find(DATA_PDI, unit);
         call.add_pdi_blobs(intern(record.header.time_ns, record.header.client, image));
         while (call.pdi_hashes_size() < call.pdi_blobs_size()) call.add_pdi_hashes();

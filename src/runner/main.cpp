@@ -6,14 +6,15 @@
 
 int main(int argc, char** argv) {
   using namespace xdna;
-  pb::Plan plan;
+  // Protobuf has a namespace pb of its own.
+  xdna::pb::Plan plan;
   if (argc != 3 || !plan.ParseFromString(read_file(argv[1], INT32_MAX).value_or("not a plan"))) {
     fmt::print(stderr, "xdna-trace-runner is started by `xdna-trace workload` and `xdna-trace replay`\n");
     return 2;
   }
   Executor executor(plan);
-  const pb::PlanResult result = executor.run();
+  const xdna::pb::PlanResult result = executor.run();
   const int status = write_file(argv[2], result.SerializeAsString()) ? 0 : 1;
-  if (result.kind() != pb::PlanResult::PASSED) std::_Exit(status);
+  if (result.kind() != xdna::pb::PlanResult::PASSED) std::_Exit(status);
   return status;
 }

@@ -36,7 +36,8 @@ Bytes calls(size_t count) {
 
 Bytes one_huge_event() {
   pb::Chunk chunk;
-  chunk.add_events()->mutable_call()->mutable_submit()->mutable_argument_buffers()->Resize(4'000'000, 0);
+  pb::Submit& submit = *chunk.add_events()->mutable_call()->mutable_submit();
+  for (int i = 0; i < 4'000'000; ++i) submit.add_argument_buffers(0);
   return framed(compress(chunk.SerializeAsString()));
 }
 
