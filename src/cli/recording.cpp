@@ -20,13 +20,28 @@ Analysis::State state_of(const Diagnosis& diagnosis) {
 Analysis analyse(const Timeline& timeline, Moment moment, bool json, bool colour) {
   const Diagnosis diagnosis = diagnose(timeline, {.live = moment == Moment::Live});
   const Report report = to_report(diagnosis);
-  return {state_of(diagnosis),
-          static_cast<char>(exit_code(report.verdict)),
-          name_of(report.verdict),
-          report.process ? report.process->name : "no process",
-          fmt::format("{} {} {} {} {} {}", name_of(report.verdict), name_of(report.confidence), report.hang_observed,
-                      report.submission.value_or(0), report.candidates.size(), report.dimensions.size()),
-          json ? json_text(report, true) : to_text(report, colour)};
+  Analysis analysis;
+  analysis.state = state_of(diagnosis);
+  analysis.exit_status = static_cast<char>(exit_code(report.verdict));
+  analysis.verdict = name_of(report.verdict);
+  analysis.program = report.process ? report.process->name : "no process";
+  analysis.key =
+      fmt::format("{} {} {} {} {} {}", name_of(report.verdict), name_of(report.confidence), report.hang_observed,
+                  report.submission.value_or(0), report.candidates.size(), report.dimensions.size());
+  // A verdict can change several times as evidence comes in, so the one full report waits for the program's end.
+  // A recording of every process has no such end to wait for.
+  const Scope scope = timeline.recording.scope;
+  const bool full_report_follows = moment == Moment::Live && (scope == Scope::Command || scope == Scope::Process);
+  if (json) {
+    analysis.text = json_text(report, true);
+  } else if (full_report_follows) {
+    analysis.text =
+        to_short_text(report, colour) + "\nThe full report follows when the recording ends, as at Ctrl-C.\n";
+    analysis.key += " short";
+  } else {
+    analysis.text = to_text(report, colour);
+  }
+  return analysis;
 }
 
 }  // namespace

@@ -100,6 +100,19 @@ TEST_CASE("a stream that was not sampled is read at the stall, through kprobes t
   CHECK(timeline.queries.empty());
 }
 
+TEST_CASE("a hang gets its headline at once, and one full report at the end", "[recorder]") {
+  const TempDir folder;
+  const std::string output =
+      shell(fmt::format("xdna-trace record -o {} -- {}", folder.path("run.xtrace"), kMismatched)).output;
+  INFO(output);
+  const size_t promise = output.find("The full report follows");
+  const size_t full = output.find("\nNext step\n");
+  REQUIRE(full != std::string::npos);
+  CHECK(output.find("dma-mismatch (proven): The program") < promise);
+  CHECK(promise < full);
+  CHECK(output.rfind("\nNext step\n") == full);
+}
+
 TEST_CASE("--probe confirms the chain from the array's status, and the firmware's op agrees", "[recorder]") {
   Recorded run("xdna-trace workload attention --head-dim 64 --built-for head-dim=128", "exact-op-index", "--probe");
   const auto report = run.finish(3);
