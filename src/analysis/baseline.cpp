@@ -1,6 +1,7 @@
 #include "analysis/baseline.h"
 
 #include "analysis/traffic_diff.h"
+#include "timeline/designs.h"
 
 namespace xdna {
 namespace {
@@ -22,12 +23,7 @@ struct KnownDesign {
 Result<KnownDesign> identify(const Timeline& timeline, BlobId blob) {
   const Bytes image = TRY(timeline.blob(blob));
   const Pdi design = TRY(parse_pdi(image));
-  Hash hash = hash_of(design.image);
-  for (const Context& context : timeline.contexts) {  // a bundle's design is not the one that ran
-    const auto unit = static_cast<size_t>(std::ranges::find(context.pdis, blob) - context.pdis.begin());
-    if (timeline.stripped_blobs.contains(blob) && unit < context.pdi_hashes.size()) hash = context.pdi_hashes[unit];
-  }
-  return KnownDesign{hash, DesignChecker(design).signature()};
+  return KnownDesign{design_hash(timeline, blob, design), DesignChecker(design).signature()};
 }
 
 /// The first run of each distinct stream on each design.

@@ -71,6 +71,8 @@ struct ReplayComparison {
 struct CoreCoverage {
   uint32_t executed = 0;
   std::vector<OpaqueCore> opaque;
+  /// They were executed when the bundle was made, and not now.
+  bool from_bundle = false;
 };
 
 struct Conclusion {

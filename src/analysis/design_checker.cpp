@@ -23,21 +23,6 @@ void add_defects(CheckedRun& run, std::vector<Defect> defects) {
   }
 }
 
-void add_core_findings(CheckedRun& run, const Txn& stream, const std::optional<TokenLeak>& leak) {
-  const CoreAccount& cores = run.cores;
-  if (!cores.unwritten.empty()) {
-    run.findings.emplace_back(causes::UnwrittenParameters{
-        .words = cores.unwritten, .is_at_fault = cores.unwritten_is_at_fault, .op = cores.unwritten_at_op});
-  }
-  if (!cores.unfinished.empty()) {
-    const size_t last_op = std::max<size_t>(stream.ops.size(), 1) - 1;
-    run.findings.emplace_back(causes::UnfinishedRun{.work = cores.unfinished, .last_op = last_op});
-  }
-  if (leak)
-    run.findings.emplace_back(causes::LeakedTokens{*leak}).severity =
-        leak->stops_array() ? Severity::Defect : Severity::Hazard;
-}
-
 bool is_parameter_at_fault(const Finding& finding) {
   const auto* parameters = std::get_if<causes::UnwrittenParameters>(&finding.cause);
   return parameters != nullptr && parameters->is_at_fault;
@@ -62,6 +47,20 @@ bool depends_on_earlier_runs(const Finding& finding) {
          kind == FindingKind::UnwrittenParameter;
 }
 
+void add_core_findings(CheckedRun& run, size_t last_op) {
+  const CoreAccount& cores = run.cores;
+  if (run.stall) run.findings.emplace(run.findings.begin(), causes::ArrayStall{*run.stall});
+  if (!cores.unwritten.empty()) {
+    run.findings.emplace_back(causes::UnwrittenParameters{
+        .words = cores.unwritten, .is_at_fault = cores.unwritten_is_at_fault, .op = cores.unwritten_at_op});
+  }
+  if (!cores.unfinished.empty()) {
+    run.findings.emplace_back(causes::UnfinishedRun{.work = cores.unfinished, .last_op = last_op});
+  }
+  std::ranges::stable_sort(run.findings, {}, &Finding::severity);
+  if (run.outcome == Outcome::Deadlock) put_first(run.findings, is_parameter_at_fault);
+}
+
 std::vector<Finding> inherited_findings(std::vector<Finding> earlier, const std::vector<Finding>& own) {
   const auto is_unfinished = [](const Finding& finding) { return finding.kind() == FindingKind::UnfinishedWork; };
   if (!put_first(earlier, is_parameter_at_fault) && !put_first(earlier, is_unfinished)) return own;
@@ -82,7 +81,6 @@ CheckedRun DesignChecker::check(const Txn& stream, const Buffers& buffers,
                  .not_analysed = result.not_analysed,
                  .cores = judgement.cores,
                  .steps = result.steps + stream.ops.size()};
-  if (result.stall) run.findings.emplace_back(causes::ArrayStall{*result.stall});
 
   std::optional<flm::Mismatch> mismatch;
   if (signature_.layer || signature_.attention) {
@@ -96,11 +94,13 @@ CheckedRun DesignChecker::check(const Txn& stream, const Buffers& buffers,
   // A shape with byte counts of its own is the story; one without explains the defects, and follows the first.
   if (mismatch && mismatch->channel) run.findings.emplace_back(causes::StreamShape{*mismatch});
   add_defects(run, result.defects);
-  add_core_findings(run, stream, result.token_leak);
-  std::ranges::stable_sort(run.findings, {}, &Finding::severity);
+  if (const auto& leak = result.token_leak) {
+    run.findings.emplace_back(causes::LeakedTokens{*leak}).severity =
+        leak->stops_array() ? Severity::Defect : Severity::Hazard;
+  }
+  add_core_findings(run, std::max<size_t>(stream.ops.size(), 1) - 1);
   if (mismatch && !mismatch->channel)
     run.findings.emplace(run.findings.begin() + (run.has_defect() ? 1 : 0), causes::StreamShape{*mismatch});
-  if (run.outcome == Outcome::Deadlock) put_first(run.findings, is_parameter_at_fault);
   return run;
 }
 

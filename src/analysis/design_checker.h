@@ -28,6 +28,9 @@ bool is_stall(const Finding& finding);
 /// Whether what an earlier run left in the array could make the finding untrue.
 bool depends_on_earlier_runs(const Finding& finding);
 
+/// Adds the findings for the run's stall and for its account of the cores, and puts the gravest first.
+void add_core_findings(CheckedRun& run, size_t last_op);
+
 /// The findings of a run that hangs of an earlier one's unfinished work, after those of that run, the cause first.
 std::vector<Finding> inherited_findings(std::vector<Finding> earlier, const std::vector<Finding>& own);
 

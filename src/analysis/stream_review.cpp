@@ -1,5 +1,6 @@
 #include "analysis/stream_review.h"
 
+#include "analysis/carried_proof.h"
 #include "analysis/loaded_design.h"
 #include "timeline/stalls.h"
 
@@ -187,7 +188,9 @@ class Reviewer {
 StreamReview review_streams(const Timeline& timeline, const ReviewOptions& options) {
   Reviewer reviewer(timeline, options);
   for (const Context& context : timeline.contexts) reviewer.review(context);
-  return reviewer.finish();
+  StreamReview review = reviewer.finish();
+  if (options.cores == Cores::Executed) add_carried_proof(timeline, review);
+  return review;
 }
 
 }  // namespace xdna

@@ -17,6 +17,8 @@ struct ReviewedRun {
   bool certain = false;
   /// The earlier run whose unfinished work makes this one hang.
   std::shared_ptr<const ReviewedRun> inherits_from{};
+  /// What the cores did comes from a bundle's proof (carried_proof.h).
+  bool is_carried = false;
 };
 
 struct StreamReview {

@@ -1,5 +1,6 @@
 #include "bundle/bundle.h"
 
+#include "analysis/carried_proof.h"
 #include "analysis/diagnose.h"
 #include "base/file.h"
 #include "base/reserved_file.h"
@@ -47,6 +48,14 @@ std::string xrt_version(const Timeline& timeline) {
   return "";
 }
 
+void add_proof(const Timeline& original, EventSink& out) {
+  std::optional<pb::CoreProof> proof = proof_of_hang(original);
+  if (!proof) return;
+  pb::Event event;
+  *event.mutable_core_proof() = std::move(*proof);
+  out.add(original.recording.end_ns, event);
+}
+
 }  // namespace
 
 Result<Bundle> make_bundle(const std::string& capture, const std::string& output, bool keep_code,
@@ -62,6 +71,7 @@ Result<Bundle> make_bundle(const std::string& capture, const std::string& output
     CaptureWriter writer(redacted.take(), Redactor::redact(reader.header()));
     Redactor redactor(reader.header(), writer, keep_code);
     redactor.original().recording.damage = reader.read_events(redactor);
+    add_proof(redactor.original(), writer);
     TRY(within(printable(output), writer.flush()));
     original_verdict = diagnose(redactor.original()).verdict;
     log_lines = redactor.original().log.size();

@@ -8,6 +8,7 @@
 #include "record/identity.h"
 #include "report/html_report.h"
 #include "report/log_report.h"
+#include "timeline/designs.h"
 #include "timeline/load.h"
 
 namespace xdna {
@@ -26,6 +27,7 @@ class Diagnose : public Subcommand {
     arguments.text("--baseline", baseline_, "FILE",
                    "A capture of a good run, to show the first stream that differs from it");
     arguments.text("--html", html_, "FILE", "Also write the report as one web page");
+    arguments.text("--xclbins", xclbins_, "DIR", "Where to find the core code that a bundle leaves out");
     arguments.flag("--no-cores", no_cores_,
                    "Do not execute the cores: quicker, and blind to hangs that only they explain");
     arguments.flag("--json", json_, "Print the report as JSON");
@@ -45,7 +47,8 @@ class Diagnose : public Subcommand {
     Fd capture = TRY(open_input(capture_));
     Fd baseline = baseline_.empty() ? Fd() : TRY(open_input(baseline_));
     TRY(open_page_and_drop_root());
-    const Timeline timeline = TRY(within(printable(capture_), load_timeline(std::move(capture))));
+    Timeline timeline = TRY(within(printable(capture_), load_timeline(std::move(capture))));
+    if (!xclbins_.empty()) TRY(within(printable(capture_), restore_designs(timeline, xclbins_)));
     std::optional<Timeline> good;
     if (baseline) good = TRY(within(printable(baseline_), load_timeline(std::move(baseline))));
     const Cores cores = no_cores_ ? Cores::Opaque : Cores::Executed;
@@ -57,7 +60,7 @@ class Diagnose : public Subcommand {
  private:
   Result<> open_page_and_drop_root() {
     page_ = TRY(ReservedFile::open(html_));
-    return drop_privileges();
+    return drop_privileges(xclbins_.empty() ? Keep::Nothing : Keep::Reading);
   }
 
   Result<int> show(const Report& report, const Timeline& timeline) {
@@ -65,7 +68,7 @@ class Diagnose : public Subcommand {
     return html_ == "-" ? exit_code(report.verdict) : print_report(report, json_);
   }
 
-  std::string capture_, log_, baseline_, html_;
+  std::string capture_, log_, baseline_, html_, xclbins_;
   ReservedFile page_;
   bool no_cores_ = false, json_ = false;
 };

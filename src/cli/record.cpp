@@ -48,7 +48,7 @@ class Record : public Subcommand {
     if (options_.output.empty()) options_.output = dated_capture_name();
     if (probe_) options_.query_mode = QueryMode::ContextsAndArray;
     if (passive_) options_.query_mode = QueryMode::Never;
-    shared_.apply(options_, json_);
+    shared_.apply(options_, json_, /*is_watching=*/true);
     options_.tell = [this](const notice::Any& what) { show_notice(what, json_); };
     options_.sudo_prompt = "xdna-trace needs root to load its probes. Password for %p: ";
     if (!running) return record_command(options_, command_, unprivileged_);

@@ -17,17 +17,16 @@ Analysis::State state_of(const Diagnosis& diagnosis) {
   return diagnosis.verdict == Verdict::Undetermined ? Undetermined : Decided;
 }
 
-Analysis analyse(const Timeline& timeline, Moment moment, bool json, bool colour) {
-  const Diagnosis diagnosis = diagnose(timeline, {.live = moment == Moment::Live});
+Analysis analyse(const Timeline& timeline, const Diagnosis& diagnosis, Moment moment, bool json, bool colour) {
   const Report report = to_report(diagnosis);
   Analysis analysis;
   analysis.state = state_of(diagnosis);
   analysis.exit_status = static_cast<char>(exit_code(report.verdict));
   analysis.verdict = name_of(report.verdict);
   analysis.program = report.process ? report.process->name : "no process";
-  analysis.key =
-      fmt::format("{} {} {} {} {} {}", name_of(report.verdict), name_of(report.confidence), report.hang_observed,
-                  report.submission.value_or(0), report.candidates.size(), report.dimensions.size());
+  analysis.key = fmt::format("{} {} {} {} {} {} {}", name_of(report.verdict), name_of(report.confidence),
+                             report.hang_observed, report.submission.value_or(0), report.candidates.size(),
+                             report.dimensions.size(), report.waiting_cores.size());
   // A verdict can change several times as evidence comes in, so the one full report waits for the program's end.
   // A recording of every process has no such end to wait for.
   const Scope scope = timeline.recording.scope;
@@ -54,14 +53,22 @@ void RecordingArguments::declare(Arguments& arguments) {
   arguments.flag("--verbose", verbose_, "Show libbpf's messages");
 }
 
-void RecordingArguments::apply(RecordOptions& options, bool json) const {
+void RecordingArguments::apply(RecordOptions& options, bool json, bool is_watching) const {
   options.stall_ns = static_cast<uint64_t>(stall_seconds_ * kSecond);
   options.source.streams = stream_mode(streams_);
   options.source.force_kprobes = kprobes_;
   options.source.verbose = verbose_;
   const bool colour = wants_colour(STDERR_FILENO);
-  options.analyser = [json, colour](const Timeline& timeline, Moment moment, const Publish& publish) {
-    publish(analyse(timeline, moment, json, colour));
+  options.analyser = [=](const Timeline& timeline, Moment moment, const Publish& publish) {
+    const bool live = moment == Moment::Live;
+    if (live && is_watching) {
+      const Diagnosis quick = diagnose(timeline, {.live = true, .cores = Cores::Opaque});
+      Analysis first = analyse(timeline, quick, moment, json, colour);
+      if (!json && first.state == Analysis::State::Undetermined)
+        first.text += "If executing the cores' code explains it, a better verdict follows shortly.\n";
+      publish(first);
+    }
+    publish(analyse(timeline, diagnose(timeline, {.live = live}), moment, json, colour));
   };
 }
 

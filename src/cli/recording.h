@@ -11,7 +11,8 @@ class RecordingArguments {
  public:
   void declare(Arguments& arguments);
   /// Puts them into `options`, with an analyser whose reports are text, or a line of JSON if `json`.
-  void apply(RecordOptions& options, bool json) const;
+  /// If somebody `is_watching`, it gives a quick verdict before the one for which it executes the cores.
+  void apply(RecordOptions& options, bool json, bool is_watching) const;
 
  private:
   double stall_seconds_ = 1;

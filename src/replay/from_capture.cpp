@@ -1,14 +1,11 @@
 #include "replay/from_capture.h"
 
-#include <filesystem>
-
 #include "analysis/runs.h"
 #include "array/registers.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "formats/patches.h"
 #include "formats/pdi.h"
-#include "formats/xclbin.h"
+#include "timeline/designs.h"
 
 namespace xdna {
 namespace {
@@ -16,22 +13,6 @@ namespace {
 constexpr uint32_t kCoreRows = 4;
 /// For an argument that no recorded buffer stands behind; padding makes it as large as the stream needs.
 constexpr uint64_t kPlaceholderBytes = 4096;
-
-Result<Bytes> find_design(const std::string& folder, const Hash& wanted) {
-  std::error_code unreadable;
-  namespace fs = std::filesystem;
-  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, unreadable);
-       entry != fs::recursive_directory_iterator(); entry.increment(unreadable)) {
-    if (entry->path().extension() != ".xclbin" || !entry->is_regular_file(unreadable)) continue;
-    const Bytes file = read_file(entry->path(), kMaxXclbinBytes).value_or("");
-    for (const ByteView image : parse_xclbin(file).value_or(Xclbin{}).pdis) {
-      if (const auto design = parse_pdi(image); design && hash_of(design->image) == wanted) return Bytes(image);
-    }
-  }
-  return fail("its design, {:016x}{:016x}, is not in the capture whole{}", wanted[0], wanted[1],
-              folder.empty() ? "; name a folder that has its xclbin with --xclbins"
-                             : ", nor in any xclbin under " + printable(folder));
-}
 
 class Planner {
  public:

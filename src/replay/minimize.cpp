@@ -195,7 +195,9 @@ Result<std::vector<size_t>> shrink(size_t count, const std::function<Result<bool
 
 Result<pb::Plan> minimize(const pb::Plan& plan, const Attempt& first, bool on_device, const Attempter& attempt) {
   const Trouble wanted = trouble_of(plan, first, on_device, nullptr);
-  const std::set<FindingKind> kinds = kinds_in(first.diagnosis);
+  std::set<FindingKind> kinds = kinds_in(first.diagnosis);
+  // A transfer can go only after its wait, and in between its token is left over.
+  kinds.insert(FindingKind::TokenLeak);
   uint64_t steps = 0;
   const auto same = [&](const pb::Plan& smaller, const OpOrigins* origins) -> Result<bool> {
     const auto is_hung_step = [&](const pb::Plan::Step& step) {

@@ -74,7 +74,9 @@ Result<Diagnosis> replay(const Timeline& timeline, const ReplayOptions& options)
   const Diagnosis original = diagnose(timeline);
   ReplayChoice choice = options.choice;
   // A capture that we write may go to a device later.
-  choice.needs_code = !options.offline || !options.output.empty() || !choice.xclbins.empty();
+  const bool is_for_device = !options.offline || !options.output.empty();
+  const bool only_cores_explain = original.cores && original.cores->from_bundle;
+  choice.needs_code = is_for_device || only_cores_explain || !choice.xclbins.empty();
   ReplayPlan planned = TRY(plan_from_capture(timeline, original, choice));
   pb::Plan& plan = planned.plan;
   plan.set_repeat(options.repeat);

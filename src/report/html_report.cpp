@@ -90,7 +90,7 @@ std::string run_sections(const Report& report, const Timeline& timeline) {
     out = "<h2>The array</h2>\n" + grid_figure(*design, cause.site) +
           "\n<small>Tiles are column,row. A route ends in a dot. Red marks the channels at fault.</small>\n";
   }
-  out += list_section("Who waits for whom", cause.chain, "ol");
+  out += list_section("Who waits for whom", cause.chain, "ol") + list_section("Waiting cores", report.waiting_cores);
   const Bytes bytes = timeline.blob(stream_of(timeline, run).blob).value_or("");
   if (const auto stream = parse_txn(bytes); stream && cause.site.op) out += stream_excerpt(*stream, *cause.site.op);
   return out;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "report/inspect.h"
 #include "report/table.h"
+#include "timeline/designs.h"
 #include "timeline/stalls.h"
 
 namespace xdna {
@@ -33,7 +34,7 @@ std::string design_name(const Timeline& timeline, const Context& context) {
   const auto design = parse_pdi(image);
   if (!design) return "not recorded";
   const flm::Signature signature = DesignChecker(*design).signature();
-  return fmt::format("{:016x}{}", hash_of(design->image)[0],
+  return fmt::format("{:016x}{}", design_hash(timeline, context.pdis.front(), *design)[0],
                      signature.attention ? " FLM attention" : (signature.layer ? " FLM layer" : ""));
 }
 

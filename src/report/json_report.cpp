@@ -45,7 +45,7 @@ Json coverage_json(const CoreCoverage& coverage) {
   for (const OpaqueCore& core : coverage.opaque) {
     opaque.push_back({{"tile", tile_json(core.tile)}, {"why", opacity_name(core.why)}, {"pc", core.pc}});
   }
-  return {{"executed", coverage.executed}, {"opaque", opaque}};
+  return {{"executed", coverage.executed}, {"opaque", opaque}, {"from_bundle", coverage.from_bundle}};
 }
 
 Json finding_json(const ReportedFinding& finding) {

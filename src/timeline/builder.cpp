@@ -95,6 +95,7 @@ void TimelineBuilder::add(uint64_t time_ns, const pb::Event& event) {
       timeline_.compressed_blobs[BlobId{event.blob().id()}] = event.blob().zstd();
       if (event.blob().stripped()) timeline_.stripped_blobs.insert(BlobId{event.blob().id()});
       return;
+    case pb::Event::kCoreProof: timeline_.core_proof = event.core_proof().SerializeAsString(); return;
     case pb::Event::kLog: device_.add(time_ns, event.log()); return;
     case pb::Event::kStack: add_stack(time_ns, tid, event.stack()); return;
     case pb::Event::kContents: add_contents(time_ns, event.contents()); return;

@@ -309,6 +309,8 @@ struct Timeline {
   std::map<BlobId, Bytes> compressed_blobs;
   /// The designs that `bundle` took the core code out of.
   std::set<BlobId> stripped_blobs;
+  /// What executing that code showed: a serialised CoreProof, or empty.
+  Bytes core_proof;
   /// The latest failed job, timeout, fault, crash or failed resume; and the latest failed job.
   uint64_t last_failure_ns = 0;
   std::optional<JobId> last_failed_job;

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "base/file.h"
@@ -58,6 +59,16 @@ Result<> print_figures(const std::string& path, bool json) {
              : ""});
   }
   return write_all(STDOUT_FILENO, json ? json_text(Json{{"virtual_npu", true}, {"figures", all}}) : markdown(table));
+}
+
+std::optional<FlmFiles> find_flm_files() {
+  const char* corpus = getenv("XDNA_TRACE_CORPUS");
+  const FlmFiles files{
+      .xclbins = fmt::format("{}/FastFlowLM/src/xclbins/Llama-3.1-8B-NPU2/", corpus != nullptr ? corpus : ""),
+      .streams = std::filesystem::weakly_canonical(SOURCE_DIR "/../shared/flm-runs/txn").string() + "/"};
+  if (std::filesystem::exists(files.xclbins) && std::filesystem::exists(files.streams)) return files;
+  fmt::print(stderr, "Skipped: FLM's streams and xclbins are absent: see docs/testing.md\n");
+  return std::nullopt;
 }
 
 Result<Usage> measure(const std::string& command) {

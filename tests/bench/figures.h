@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,9 +31,17 @@ struct Usage {
 /// Runs a shell command to its end, and gives what it and its children used.
 Result<Usage> measure(const std::string& command);
 
-// The three parts, each for its own place: see scripts/bench.
+/// Folders, each with its last slash: Llama-3.1-8B's xclbins, and the streams that FastFlowLM submits.
+struct FlmFiles {
+  std::string xclbins, streams;
+};
+/// Says so if they are absent.
+std::optional<FlmFiles> find_flm_files();
+
+// The parts, each for its own place: see scripts/bench.
 Result<> measure_costs();
 Result<> measure_recording();
 Result<> measure_files();
+Result<> measure_cores();
 
 }  // namespace xdna::bench

@@ -1,5 +1,4 @@
 // Reading and checking files, natively.
-#include <filesystem>
 #include <random>
 
 #include "base/clock.h"
@@ -105,14 +104,10 @@ Result<> long_captures(const TempFolder& folder) {
 }
 
 Result<> lm_head() {
-  const std::string stream = std::filesystem::weakly_canonical(SOURCE_DIR "/../shared/flm-runs/txn/layer-98467578.txn");
-  const char* corpus = getenv("XDNA_TRACE_CORPUS");
-  const std::string xclbin =
-      fmt::format("{}/FastFlowLM/src/xclbins/Llama-3.1-8B-NPU2/layer.xclbin", corpus != nullptr ? corpus : "");
-  if (!std::filesystem::exists(stream) || !std::filesystem::exists(xclbin)) {
-    fmt::print(stderr, "Skipped: FLM's lm_head needs ../shared and XDNA_TRACE_CORPUS: see docs/testing.md\n");
-    return {};
-  }
+  const std::optional<FlmFiles> files = find_flm_files();
+  if (!files) return {};
+  const std::string stream = files->streams + "layer-98467578.txn";
+  const std::string xclbin = files->xclbins + "layer.xclbin";
   const char* work = "FLM's lm_head stream";
   const std::vector<Timed> times = TRY(timed_in_turn(
       {"aiebu-dump -m aie2txn -d " + stream, fmt::format("xdna-trace check --no-cores --xclbin {} {}", xclbin, stream),

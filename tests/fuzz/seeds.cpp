@@ -50,7 +50,10 @@ Bytes ioctl_records(xdna_ioctl number) {
 }  // namespace
 
 std::vector<Bytes> xclbin_seeds() { return {write_xclbin(loopback().pdi(), 8)}; }
-std::vector<Bytes> pdi_seeds() { return {loopback().pdi(), through_core().pdi(), attention_pdi({2, 1, 64, 1})}; }
+std::vector<Bytes> pdi_seeds() {
+  return {loopback().pdi(), through_core().pdi(), attention_pdi({2, 1, 64, 1}),
+          counting_stream({.layer = 9}, CountingPhase::Layer, core::Isa::Aie2p) + counting_pdi({}, core::Isa::Aie2p)};
+}
 std::vector<Bytes> stream_seeds() { return {good(), attention_stream({2, 1, 64, 1}), "0x06040100 0x108 0 0x10"}; }
 
 std::vector<Bytes> elf_seeds() {

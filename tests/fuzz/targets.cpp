@@ -11,6 +11,7 @@
 #include "bundle/strip.h"
 #include "capture/container.h"
 #include "core/assembler.h"
+#include "core/interpreter.h"
 #include "core/isa.h"
 #include "daemon/excerpt.h"
 #include "daemon/trim.h"
@@ -118,6 +119,33 @@ void fuzz_decoder(ByteView input) {
   }
 }
 
+/// A core's program, as each generation, run to its first few stops. Remembering stretches must change nothing.
+void fuzz_interpreter(ByteView input) {
+  constexpr int kStops = 24;
+  constexpr int64_t kFuel = 20'000;
+  struct Run {
+    core::Interpreter interpreter;
+    core::Core core;
+    core::Memory memory{core::Windows::kWindowWords};
+    int64_t fuel = kFuel;
+
+    bool reaches_lock() {
+      interpreter.resume(core, {{nullptr, nullptr, nullptr, &memory}}, fuel);
+      return core.stop.kind == core::Stop::Kind::Acquire || core.stop.kind == core::Stop::Kind::Release;
+    }
+  };
+  for (const core::Isa isa : {core::Isa::Aie2, core::Isa::Aie2p}) {
+    const core::Core start{std::make_shared<core::Program>(isa, Bytes(input))};
+    Run plain{core::Interpreter(core::Interpreter::Mode::Plain), start};
+    Run memoized{core::Interpreter(core::Interpreter::Mode::Memoized), start};
+    for (int stop = 0; stop < kStops && plain.reaches_lock(); ++stop) {
+      // The two spend their fuel differently.
+      if (!memoized.reaches_lock() && memoized.fuel <= 0) break;
+      if (plain.core != memoized.core || plain.memory != memoized.memory) std::abort();
+    }
+  }
+}
+
 /// A stream, and then a design.
 void fuzz_model(ByteView input) {
   const auto stream = parse_txn(input);
@@ -139,6 +167,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
       {"records", {fuzz_records, record_seeds}},
       {"text", {fuzz_text, text_seeds}},
       {"decoder", {fuzz_decoder, program_seeds}},
+      {"interpreter", {fuzz_interpreter, program_seeds}},
       {"model", {fuzz_model, model_seeds}}};
   return kTargets;
 }

@@ -118,4 +118,24 @@ TEST_CASE("one bad stream at token 500 is named, and stored as the device read i
   CHECK((must(timeline.blob(stream.blob)) == contents(setting("VNPU_STUCK_STREAM"))));
 }
 
+TEST_CASE("a hang that only the cores explain is named live, and replays from its bundle", "[replay-more]") {
+  const std::string workload =
+      "xdna-trace workload counting --hidden 512 --intermediate 512 --heads 4 --kv-heads 1 --tokens 2 ";
+  CHECK(Recorded(workload + "--vocab 4096").finish()["verdict"] == "no-hang");
+
+  const std::string faulty = workload + "--vocab 1024 --built-for vocab=4096";
+  Recorded run(faulty);
+  CHECK(run.live("dma-mismatch")["findings"][0]["kind"] == "unfinished-work");
+  const auto report = run.finish(3);
+  CHECK(report["confidence"] == "proven");
+  CHECK(report["submission"] == 2);
+  CHECK(report["findings"][1]["cores"].size() == 4);
+
+  const TempDir folder;
+  const std::string bundle = folder.path("bundle.xtrace");
+  REQUIRE(shell(fmt::format("{} --emit {} && xdna-trace bundle {} -o {}", faulty, folder.path(), run.capture(), bundle))
+              .status == 0);
+  CHECK(replay(bundle, "--xclbins " + folder.path())["replay"]["reproduced"] == true);
+}
+
 }  // namespace xdna::test

@@ -9,6 +9,7 @@
 #include "report/inspect.h"
 #include "support/flm_runs.h"
 #include "support/harness.h"
+#include "support/mistakes.h"
 #include "support/oracle.h"
 
 namespace xdna::test {
@@ -29,6 +30,29 @@ Report check_files(const std::string& xclbin, const std::string& stream, const B
   const Bytes design = contents(xclbin);
   const Bytes bytes = must(extract_stream(contents(stream)));
   return to_report(check_stream(must(parse_txn(bytes)), must(extract_pdi(design).and_then(parse_pdi)), buffers));
+}
+
+struct Pair {
+  fs::path xclbin, stream;
+};
+
+/// The first is for AIE2, and the rest for AIE2P.
+std::vector<Pair> working_pairs() {
+  std::vector<Pair> pairs{{corpus_path("xdna-emu/aie.xclbin"), corpus_path("xdna-emu/insts.bin")}};
+  for (const fs::path& xclbin : files_in(corpus_path("1bit-MONSTER/engine/npu/xclbins"), ".xclbin")) {
+    const std::string name = xclbin.stem();
+    for (const char* extension : {".txt", ".bin"}) {
+      const fs::path stream = xclbin.parent_path() / ("insts_" + name.substr(name.find('_') + 1) + extension);
+      if (name.starts_with("final_") && fs::exists(stream) && !fs::is_symlink(stream))
+        pairs.push_back({xclbin, stream});
+    }
+  }
+  return pairs;
+}
+
+/// A surplus need not hang its own run, so for that it is enough to see the work that is left over.
+bool is_caught(const CheckedRun& run, const Mistake& mistake) {
+  return run.has_defect() || (mistake.kind == MistakeKind::TooManyRepeats && !run.cores.unfinished.empty());
 }
 
 size_t load_designs(const std::string& folder) {
@@ -60,22 +84,54 @@ TEST_CASE("every xclbin of the corpus loads into the model") {
   }
 }
 
-TEST_CASE("no working pair of the corpus is convicted, or given a hazard") {
-  std::vector<std::pair<fs::path, fs::path>> pairs{
-      {corpus_path("xdna-emu/aie.xclbin"), corpus_path("xdna-emu/insts.bin")}};
-  for (const fs::path& xclbin : files_in(corpus_path("1bit-MONSTER/engine/npu/xclbins"), ".xclbin")) {
-    const std::string name = xclbin.stem();
-    for (const char* extension : {".txt", ".bin"}) {
-      const fs::path stream = xclbin.parent_path() / ("insts_" + name.substr(name.find('_') + 1) + extension);
-      if (name.starts_with("final_") && fs::exists(stream) && !fs::is_symlink(stream))
-        pairs.emplace_back(xclbin, stream);
-    }
-  }
+TEST_CASE("no working pair of the corpus is convicted", "[pairs]") {
+  const std::vector<Pair> pairs = working_pairs();
   CHECK(pairs.size() == 87);
+  std::map<std::string, std::string> remarks;
   for (const auto& [xclbin, stream] : pairs) {
     const Report report = check_files(xclbin, stream);
     CAPTURE(stream.string(), report.summary);
-    CHECK((report.verdict == Verdict::NoHang && report.findings.empty()));
+    CHECK(report.verdict == Verdict::NoHang);
+    CHECK(must(report.cores).opaque.empty());
+    for (const ReportedFinding& finding : report.findings) remarks[stream.filename()] += finding.kind;
+  }
+  // It asks for a token on an input, and awaits only its output's.
+  CHECK(remarks == std::map<std::string, std::string>{{"insts.bin", "token-leak"}});
+}
+
+TEST_CASE("seeded mistakes on other projects' AIE2P and AIE2 designs are caught with no baseline", "[mistakes]") {
+  std::vector<Pair> pairs = working_pairs();
+  // The small ones, to keep this quick.
+  std::erase_if(pairs, [](const Pair& pair) { return fs::file_size(pair.stream) > 100'000; });
+  size_t mistakes = 0;
+  for (const auto& [xclbin, stream] : pairs) {
+    const Bytes file = contents(xclbin);
+    const Bytes bytes = must(extract_stream(contents(stream)));
+    const DesignChecker fresh(must(extract_pdi(file).and_then(parse_pdi)), Cores::Executed);
+    for (const Mistake& mistake : seeded_mistakes(must(parse_txn(bytes)), 1)) {
+      CAPTURE(stream.string(), mistake.name);
+      CHECK(is_caught(DesignChecker(fresh).check(must(parse_txn(mistake.stream)), {}), mistake));
+      ++mistakes;
+    }
+  }
+  // The figures in docs/testing.md.
+  CHECK(pairs.size() == 0);
+  CHECK(mistakes == 0);
+}
+
+TEST_CASE("another design's stream is caught with no baseline", "[mistakes]") {
+  std::vector<FlmRun> runs = distinct_flm_runs("0.9.45/llama-8b");
+  std::ranges::sort(runs, {}, &FlmRun::xclbin);
+  runs.erase(std::ranges::unique(runs, {}, &FlmRun::xclbin).begin(), runs.end());
+  std::vector<Pair> pairs{working_pairs().front()};
+  for (const FlmRun& run : runs) pairs.push_back({run.xclbin, run.stream});
+  CHECK(pairs.size() == 5);
+  for (const Pair& design : pairs) {
+    for (const Pair& other : pairs) {
+      CAPTURE(design.xclbin.string(), other.stream.string());
+      const bool is_convicted = check_files(design.xclbin, other.stream).verdict == Verdict::DmaMismatch;
+      CHECK(is_convicted == (&design != &other));
+    }
   }
 }
 

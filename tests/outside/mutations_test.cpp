@@ -163,10 +163,9 @@ TEST_CASE("skipping repeats changes no result for FastFlowLM's streams, whole or
   CHECK(least_share < 0.1);
 }
 
-TEST_CASE("a dropped input transfer is always caught with a baseline") {
+TEST_CASE("a dropped input transfer is always caught, with a baseline and without") {
   std::mt19937 random(6);
   size_t mutants = 0;
-  size_t caught_alone = 0;
   for (const FlmRun& run : healthy_runs()) {
     const Subject subject(run);
     const Timeline good = recording_of(subject, subject.bytes);
@@ -174,17 +173,17 @@ TEST_CASE("a dropped input transfer is always caught with a baseline") {
       if (entry.first.direction != Direction::Mm2s) continue;
       const Span dropped = pick(subject, random, [&](const Span& span) { return span.channel == entry.first; });
       const Txn mutant = subject.without(dropped.first, dropped.push);
-      const Report report = to_report(diagnose(recording_of(subject, encode(mutant)), {.baseline = &good}));
+      const Report report =
+          to_report(diagnose(recording_of(subject, encode(mutant)), {.baseline = &good, .cores = Cores::Opaque}));
       CAPTURE(run.stream, name_of(dropped.channel));
       CHECK(report.verdict == Verdict::DmaMismatch);
       CHECK(must(report.baseline).channels.at(0).channel == dropped.channel);
-      caught_alone += subject.caught(mutant, run.buffers) ? 1 : 0;
+      CHECK(subject.caught(mutant, run.buffers));
       ++mutants;
     }
   }
   // The figures in docs/testing.md.
   CHECK(mutants == 298);
-  CHECK(caught_alone == 188);
 }
 
 }  // namespace xdna::test

@@ -16,7 +16,8 @@ TEST_CASE("every fixture's report is the same as its golden file", "[golden]") {
     for (const auto& [option, extension] : {std::pair("", ".txt"), std::pair("--json", ".json")}) {
       fs::path golden = SOURCE_DIR "/tests/golden" / entry.path().lexically_relative(fixtures);
       golden.replace_extension(extension);
-      const std::string report = shell(fmt::format("xdna-trace diagnose {} '{}'", option, entry.path().string())).output;
+      const std::string report =
+          shell(fmt::format("xdna-trace diagnose {} '{}'", option, entry.path().string())).output;
       if (setting("XDNA_REWRITE_GOLDEN") == "1") {
         fs::create_directories(golden.parent_path());
         must(write_file(golden, report));

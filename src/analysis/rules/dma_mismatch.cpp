@@ -75,7 +75,7 @@ std::optional<Diagnosis> find_dma_mismatch(const Case& facts) {
   diagnosis.findings.insert(diagnosis.findings.end(), findings.begin() + 1, findings.end());
   diagnosis.submission = number_of(at_fault);
   const CoreAccount& cores = run.checked.cores;
-  if (cores.executed + cores.opaque.size() != 0) diagnosis.cores = {cores.executed, cores.opaque};
+  if (cores.executed + cores.opaque.size() != 0) diagnosis.cores = {cores.executed, cores.opaque, run.is_carried};
   diagnosis.grounds = faulty;
   explain_hung_job(facts, diagnosis);
   return diagnosis;

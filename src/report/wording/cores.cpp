@@ -86,6 +86,12 @@ std::vector<std::string> waiting_cores_text(const std::vector<CoreWait>& waits) 
 }
 
 void add_opaque_cores(const CoreCoverage& coverage, std::vector<std::string>& missing) {
+  if (coverage.from_bundle) {
+    missing.emplace_back(
+        "The bundle has no core code, and carries what executing it showed. To execute it again, name a folder that "
+        "has "
+        "the xclbins with --xclbins.");
+  }
   std::map<Opacity, std::vector<OpaqueCore>> by_reason;
   for (const OpaqueCore& core : coverage.opaque) by_reason[core.why].push_back(core);
   for (const auto& [why, cores] : by_reason) {
