@@ -11,6 +11,8 @@ namespace {
 constexpr size_t kMaxAssumptions = 16;
 /// A shorter stretch is as quick to run as to look up.
 constexpr uint64_t kShortestStretch = 4;
+/// A function that saves its caller's loop counter never has the same inputs twice, but the pieces of its middle do.
+constexpr uint64_t kPieceBundles = 4096;
 /// Past either of these, recording would take more memory than any real kernel needs.
 constexpr size_t kMaxOpenStretches = 16, kMaxLogEntries = 1 << 18;
 /// In bundles' worth of time.
@@ -78,7 +80,7 @@ Stop Interpreter::run_to_stop() {
       stretches_.clear();
       log_.clear();
     }
-    while (!stretches_.empty() && depth_ < stretches_.back().ends_below) close_stretch();
+    while (!stretches_.empty() && has_ended(stretches_.back())) close_stretch();
 
     const Decoded* bundle = core_->program->at(machine.position.pc);
     if (const std::optional<Loss> loss = obstacle(machine, bundle)) return {.kind = Stop::Kind::Lost, .loss = *loss};
@@ -89,6 +91,9 @@ Stop Interpreter::run_to_stop() {
     if (std::exchange(just_called_, false) && mode_ == Mode::Memoized) {
       if (apply_memo()) continue;
       open_stretch(depth_);
+    } else if (piece_is_due()) {
+      if (apply_memo()) continue;
+      open_stretch(depth_, /*is_piece=*/true);
     }
     if (!run_bundle(*bundle)) return {.kind = Stop::Kind::Lost, .loss = loss_};
   }
@@ -216,7 +221,19 @@ bool Interpreter::apply_memo() {
   return true;
 }
 
-void Interpreter::open_stretch(int ends_below) {
+bool Interpreter::is_long(const Stretch& stretch) const {
+  return core_->bundles - stretch.first_bundle >= kPieceBundles;
+}
+
+bool Interpreter::has_ended(const Stretch& stretch) const {
+  return depth_ < stretch.ends_below || (stretch.is_piece && is_long(stretch));
+}
+
+bool Interpreter::piece_is_due() const {
+  return !stretches_.empty() && is_long(stretches_.back()) && stretches_.size() < kMaxOpenStretches;
+}
+
+void Interpreter::open_stretch(int ends_below, bool is_piece) {
   if (stretches_.size() >= kMaxOpenStretches) return;
   stretches_.push_back({.before = core_->machine,
                         .mark = log_.open(),
@@ -224,7 +241,8 @@ void Interpreter::open_stretch(int ends_below) {
                         .first_assumption = assumptions_.size(),
                         .first_bundle = core_->bundles,
                         .ends_below = ends_below,
-                        .first_depth = depth_});
+                        .first_depth = depth_,
+                        .is_piece = is_piece});
 }
 
 void Interpreter::close_stretch() {

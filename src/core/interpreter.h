@@ -40,7 +40,8 @@ class Interpreter : private Bus {
   void resume(Core& core, const Windows& memory, int64_t& fuel);
 
  private:
-  /// A stretch that is being recorded: from a lock operation to the next, or from a call to its return.
+  /// A stretch that is being recorded: from a lock operation to the next, from a call to its return, or a piece of
+  /// either that has grown long.
   struct Stretch {
     Machine before;
     AccessLog::Mark mark;
@@ -50,6 +51,7 @@ class Interpreter : private Bus {
     /// It ends once the calls in progress are fewer than this.
     int ends_below;
     int first_depth;
+    bool is_piece;
   };
 
   Cell load(uint32_t word) override;
@@ -66,7 +68,10 @@ class Interpreter : private Bus {
   void run_arm(const Decoded& bundle, bool taken);
 
   bool apply_memo();
-  void open_stretch(int ends_below);
+  [[nodiscard]] bool is_long(const Stretch& stretch) const;
+  [[nodiscard]] bool has_ended(const Stretch& stretch) const;
+  [[nodiscard]] bool piece_is_due() const;
+  void open_stretch(int ends_below, bool is_piece = false);
   void close_stretch();
 
   Mode mode_;

@@ -179,6 +179,33 @@ TEST_CASE("remembering stretches changes no register, word, stop or assumption o
   CHECK(fuel_saved > 0);
 }
 
+TEST_CASE("a long function that saves its caller's counter is remembered in pieces", "[cores]") {
+  constexpr std::string_view kSource = R"(
+           mov r0, #-1
+           mov r8, #0
+           movxm p0, #0x70000
+           movxm p1, #spin
+    again: acq #48, r0
+           add r8, r8, #1
+           jl #work
+           j #again
+    work:  st r8, [p0]
+           movxm r8, #20000
+    spin:  jnzd r8, r8, p1
+           lda r8, [p0]
+           ret lr
+  )";
+  LoneCore memoized(core::Isa::Aie2p, kSource);
+  LoneCore plain(core::Isa::Aie2p, kSource, InterpreterMode::Plain);
+  plain.core.program = memoized.core.program;
+  const int64_t fuel = plain.fuel;
+  for (int stop = 0; stop < 20; ++stop) {
+    CHECK(memoized.next() == plain.next());
+    REQUIRE((memoized.core == plain.core && memoized.memory == plain.memory));
+  }
+  CHECK(5 * (fuel - memoized.fuel) < fuel - plain.fuel);
+}
+
 TEST_CASE("a program that never stops ends at the fuel limit, as not analysed", "[cores]") {
   const std::string_view program = GENERATE("spin: add r1, r1, r1\nj #spin", "deeper: jl #deeper\ndone",
                                             "again: rel #52, r1\nacq #52, r0\nj #again");
