@@ -29,7 +29,8 @@ enum rec_kind {
   REC_READY,    // a line of the attached probes' names, then a line NAME=VALUE for each module parameter
   REC_FAILURE,  // why there will be no records
   REC_LOG,      // a kernel log line; flags are its level
-  REC_TICK,     // rec_values: events lost, log lines lost. Everything older has been sent
+  REC_TICK,     // rec_values: events lost, log lines lost, events skipped. Everything older has been sent
+  REC_PAUSED,   // header only: the client's process is stopped, and the preloaded library with it
 };
 
 enum rec_data_kind { DATA_PACKET, DATA_STREAM, DATA_PDI, DATA_HANDLES, DATA_POINTS, DATA_LATE_STREAM, DATA_BUFFER };

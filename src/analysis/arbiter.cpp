@@ -30,7 +30,7 @@ bool explains_hung_job(const Diagnosis& answer, Answers& /*others*/) { return an
 
 bool proven_and_no_fatal_error(const Diagnosis& answer, Answers& others) {
   const auto& firmware = others.of(find_firmware_hang);
-  const bool fatal = firmware && firmware->hung_job && firmware->confidence == Confidence::Proven;
+  const bool fatal = firmware && firmware->hung_job && firmware->findings.front().kind() == FindingKind::FatalError;
   return answer.confidence == Confidence::Proven && !fatal;
 }
 
@@ -79,6 +79,9 @@ constexpr std::array kPrecedence{
     Precedence{.rule = find_slow_command,
                .applies = always,
                .reason = "A job that was seen to move: no defect had stopped it."},
+    Precedence{.rule = find_blocked_job,
+               .applies = always,
+               .reason = "A job behind an older one that holds the array: it may never have started."},
     Precedence{.rule = find_dma_mismatch,
                .applies = always,
                .reason = "Any other defect in the job, or earlier in its context: it is certain, though its link to a "
@@ -110,6 +113,13 @@ Rule add_by_precedence(Answers& answers, std::vector<Diagnosis>& standing) {
   return nullptr;
 }
 
+/// The device's own trouble is a process's only where it explains one of that process's jobs or calls.
+bool is_in_focus(const Case& facts, const Diagnosis& answer) {
+  if (!facts.pid) return true;
+  if (answer.submission) return facts.concerns(facts.timeline.jobs[*answer.submission - 1]);
+  return answer.process && answer.process->pid == facts.pid;
+}
+
 void add_last_resort(Answers& answers, std::vector<Diagnosis>& standing) {
   for (const Rule rule : kLastResorts) {
     if (const auto& answer = answers.of(rule)) {
@@ -127,7 +137,7 @@ std::optional<Diagnosis> arbitrate(const Case& facts) {
   const Rule chosen = add_by_precedence(answers, standing);
   for (const Rule rule : kIndependentRules) {
     const auto& answer = answers.of(rule);
-    if (answer && rule != chosen) standing.push_back(*answer);
+    if (answer && rule != chosen && is_in_focus(facts, *answer)) standing.push_back(*answer);
   }
   if (std::ranges::none_of(standing, &Diagnosis::hang_observed)) add_last_resort(answers, standing);
   if (standing.empty()) return std::nullopt;

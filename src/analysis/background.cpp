@@ -1,6 +1,5 @@
 #include "analysis/background.h"
 
-#include "formats/ioctl.h"
 #include "formats/mailbox.h"
 #include "hardware/driver_log.h"
 #include "timeline/stalls.h"
@@ -25,6 +24,7 @@ void add_first_note(Diagnosis& diagnosis, const Note& note) {
 
 void add_stream_findings(const Case& facts, Diagnosis& diagnosis) {
   for (const ReviewedRun& run : facts.streams.runs) {
+    if (!facts.concerns(facts.timeline[run.id.job])) continue;
     for (Finding& finding : placed_findings(facts, run)) {
       if (!has_room(diagnosis)) return;
       const auto same = [&](const Finding& other) { return same_trouble(other, finding); };
@@ -39,6 +39,7 @@ void add_job_notes(const Case& facts, Diagnosis& diagnosis) {
   causes::LateJobs late{.stall_ns = timeline.recording.stall_ns};
   for (size_t i = 0; i < timeline.jobs.size(); ++i) {
     const Job& job = timeline.jobs[i];
+    if (!facts.concerns(job)) continue;
     if (is_hung(timeline, job) && static_cast<JobId>(i) != facts.hung) ++fallout.later_hangs;
     if (job.answered && running_ns(timeline, job) >= late.stall_ns) ++late.count;
   }
@@ -54,9 +55,8 @@ void add_device_notes(const Timeline& timeline, Diagnosis& diagnosis) {
   });
   if (error != timeline.messages.end()) add_first_note(diagnosis, causes::ArrayError{error->answered_ns});
 
-  const auto refused = std::ranges::find_if(timeline.calls, [](const Call& call) {
-    return call.result < 0 && (call.number == XDNA_IOCTL_CREATE_HWCTX || call.number == XDNA_IOCTL_CONFIG_HWCTX);
-  });
+  const auto refused =
+      std::ranges::find_if(timeline.calls, [](const Call& call) { return call.result < 0 && call.sets_up_context; });
   if (refused != timeline.calls.end()) add_first_note(diagnosis, causes::FailedCall{*refused});
 }
 
@@ -79,7 +79,12 @@ BlindSpots blind_spots_of(const Case& facts, bool live, const std::optional<Blam
   BlindSpots spots;
   spots.damage = recording.damage;
   spots.left_open = !recording.closed && !live;
-  if (!timeline.gaps.empty()) spots.first_loss_ns = timeline.gaps.front().from_ns;
+  spots.unreadable_bytes = recording.unreadable_bytes;
+  spots.left_running = recording.left_running;
+  for (const Query& query : timeline.queries) spots.probe_error = std::max(spots.probe_error, query.array_error);
+  if (has_unknown_npu(recording)) spots.unknown_npu = {recording.pci_device, recording.pci_revision};
+  spots.unknown_marker = recording.unknown_marker;
+  if (timeline.lost_events() != 0) spots.first_loss_ns = timeline.gaps.front().from_ns;
   spots.lost_log_lines = recording.lost_log_lines;
   spots.one_user_only = recording.scope == Scope::User;
   spots.trimmed_ns = recording.trimmed_ns;
@@ -110,9 +115,14 @@ bool is_health_report_field(const LogLine& line) {
 
 }  // namespace
 
+bool has_unknown_npu(const Recording& recording) {
+  return recording.pci_device != 0 && hardware::find_npu(recording.pci_device, recording.pci_revision) == nullptr;
+}
+
 void add_other_findings(const Case& facts, Diagnosis& diagnosis) {
   add_stream_findings(facts, diagnosis);
   add_job_notes(facts, diagnosis);
+  if (facts.pid) return;
   add_device_notes(facts.timeline, diagnosis);
   add_crashes(facts, diagnosis);
 }
@@ -149,16 +159,17 @@ void add_source(const Case& facts, bool live, Diagnosis& diagnosis) {
   diagnosis.start_ns = recording.start_ns;
   diagnosis.any_job_hung = facts.hung.has_value();
   diagnosis.blind_spots = blind_spots_of(facts, live, diagnosis.process);
-  diagnosis.source = CaptureSummary{.virtual_npu = recording.virtual_npu,
-                                    .derived = recording.derived,
-                                    .complete = recording.closed && recording.damage.empty(),
-                                    .unprivileged = recording.unprivileged,
-                                    .many_programs = recording.scope != Scope::Command,
-                                    .kernel = recording.kernel,
-                                    .submissions = timeline.jobs.size(),
-                                    .commands = timeline.commands.size(),
-                                    .streams_checked = facts.streams.checked,
-                                    .lost_events = timeline.lost_events()};
+  diagnosis.source =
+      CaptureSummary{.virtual_npu = recording.virtual_npu,
+                     .derived = recording.derived,
+                     .complete = recording.closed && recording.damage.empty() && recording.unreadable_bytes == 0,
+                     .unprivileged = recording.unprivileged,
+                     .many_programs = recording.scope != Scope::Command,
+                     .kernel = recording.kernel,
+                     .submissions = timeline.jobs.size(),
+                     .commands = timeline.commands.size(),
+                     .streams_checked = facts.streams.checked,
+                     .lost_events = timeline.lost_events()};
 }
 
 }  // namespace xdna

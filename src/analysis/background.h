@@ -5,6 +5,9 @@
 // What a diagnosis holds besides its verdict.
 namespace xdna {
 
+/// Whether the capture names an NPU that src/hardware has no row for.
+bool has_unknown_npu(const Recording& recording);
+
 /// Defects elsewhere, fallout, slow jobs, crashes and errors in the array.
 void add_other_findings(const Case& facts, Diagnosis& diagnosis);
 /// The driver's first lines since the trouble began.

@@ -1,5 +1,7 @@
 #include "analysis/case.h"
 
+#include "formats/mailbox.h"
+#include "hardware/driver_log.h"
 #include "timeline/stalls.h"
 
 namespace xdna {
@@ -56,29 +58,65 @@ std::optional<JobCounts> counts_during(const Case& facts, const Job& job) {
 
 Case open_case(const Timeline& timeline, const ReviewOptions& options) {
   Case facts{timeline, review_streams(timeline, options), std::nullopt};
+  focus_on(facts, std::nullopt);
+  return facts;
+}
+
+void focus_on(Case& facts, std::optional<uint32_t> pid) {
+  const Timeline& timeline = facts.timeline;
+  facts.pid = pid;
+  facts.hung.reset();
   for (size_t i = 0; i < timeline.jobs.size(); ++i) {
     const Job& job = timeline.jobs[i];
-    if (is_hung(timeline, job) &&
+    if (is_hung(timeline, job) && facts.concerns(job) &&
         (!facts.hung || timeline.started_ns(job) < timeline.started_ns(timeline[*facts.hung]))) {
       facts.hung = static_cast<JobId>(i);
     }
   }
-  return facts;
+}
+
+bool Case::is_on_hung_job(const Health& report) const {
+  if (!hung) return false;
+  const Job& job = timeline[*hung];
+  if (report.context) {
+    const bool while_hung =
+        report.time_ns > timeline.started_ns(job) && (job.ended_ns == 0 || report.time_ns < job.ended_ns);
+    return report.context == job.context && while_hung;
+  }
+  // The log's report names no context of ours, but is printed as the job is ended.
+  return job.timed_out && elapsed(report.time_ns, job.ended_ns) < kSecond &&
+         elapsed(job.ended_ns, report.time_ns) < kSecond;
 }
 
 const Health* Case::health() const {
-  if (!hung) return nullptr;
-  const Job& job = timeline[*hung];
   const Health* best = nullptr;
   for (const Health& report : timeline.health) {
-    const bool while_hung =
-        report.time_ns > timeline.started_ns(job) && (job.ended_ns == 0 || report.time_ns < job.ended_ns);
-    // The log's report names no context of ours, but is printed as the job is ended.
-    const bool as_it_ended = job.timed_out && elapsed(report.time_ns, job.ended_ns) < kSecond &&
-                             elapsed(job.ended_ns, report.time_ns) < kSecond;
-    if (report.context ? report.context == job.context && while_hung : as_it_ended) best = &report;
+    const bool says_less = best != nullptr && best->fatal_type != 0 && report.fatal_type == 0;
+    if (is_on_hung_job(report) && !says_less) best = &report;
   }
   return best;
+}
+
+bool Case::restart_failed() const {
+  if (!hung || !timeline[*hung].timed_out) return false;
+  // The driver restarts the context as soon as it has ended the job.
+  const uint64_t ended_ns = timeline[*hung].ended_ns;
+  const auto at_restart = [&](uint64_t time_ns) {
+    return time_ns + kSecond > ended_ns && time_ns < ended_ns + kSecond;
+  };
+  const auto refusal = [&](const LogLine& line) {
+    const auto parsed = at_restart(line.time_ns) ? hardware::parse_driver_line(line.text) : std::nullopt;
+    return parsed && parsed->message == hardware::DriverMessage::RequestRefused &&
+           !mailbox::is_query(parsed->opcode.value_or(0));
+  };
+  const auto silence = [&](const Message* request) { return !request->is_query && at_restart(request->sent_ns); };
+  return std::ranges::any_of(timeline.log, refusal) || std::ranges::any_of(unanswered_requests(timeline), silence);
+}
+
+bool Case::firmware_cleared() const {
+  // Firmware answers after a fatal error too, and only the kernel's log may have said so.
+  const bool log_is_whole = timeline.recording.scope != Scope::User && timeline.recording.lost_log_lines == 0;
+  return firmware_alive() && log_is_whole && !restart_failed();
 }
 
 bool Case::firmware_alive() const { return sign_of_life(*this) != nullptr; }
@@ -94,8 +132,13 @@ bool Case::never_sent() const {
 
 const Interrupt* Case::interrupt_for(const Job& job) const {
   // A quick answer can be recorded before its request.
-  const uint64_t from_ns =
+  uint64_t from_ns =
       std::max(job.submitted_ns, timeline.previous(job) != nullptr ? timeline.previous(job)->ended_ns : 0);
+  // Such as CONFIG_CU's, which the driver may send on the job's channel after a resume or before a first job.
+  for (const Message& message : timeline.messages) {
+    if (message.channel == job.channel && message.answered_ns < until_ns(job))
+      from_ns = std::max(from_ns, message.answered_ns);
+  }
   const auto found = std::find_if(timeline.interrupts.rbegin(), timeline.interrupts.rend(), [&](const Interrupt& next) {
     return is_on_channel(next, job.channel) && next.time_ns > from_ns && next.time_ns < until_ns(job);
   });
@@ -103,7 +146,8 @@ const Interrupt* Case::interrupt_for(const Job& job) const {
 }
 
 BlamedProcess Case::process_of(ClientId client) const {
-  return {.pid = timeline[client].pid, .inner_pid = timeline[client].inner_pid, .name = timeline[client].name};
+  const Client& owner = timeline[client];
+  return {.pid = owner.pid, .inner_pid = owner.inner_pid, .name = owner.name, .uid = owner.uid};
 }
 
 JobCounts Case::counts_of(const Query& query, const Query::Counters& counters) const {
@@ -142,7 +186,8 @@ void explain_hung_job(const Case& facts, Diagnosis& diagnosis) {
     hung.health = *health;
     if (!job.is_chain) hung.health->sub_command.reset();
   }
-  if (const Message* answer = sign_of_life(facts)) hung.sign_of_life = *answer;
+  if (const Message* answer = sign_of_life(facts); answer != nullptr && facts.firmware_cleared())
+    hung.sign_of_life = *answer;
   diagnosis.hung_job = hung;
 }
 

@@ -38,6 +38,7 @@ enum class FindingKind : uint8_t {
   FailedCommand,
   FailedCall,
   StuckJob,
+  BlockedJob,
   StuckCall,
   Fallout,
   ArrayError,

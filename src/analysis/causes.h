@@ -105,6 +105,7 @@ struct BaselineDifference {
 struct FatalError {
   static constexpr FindingKind kKind = FindingKind::FatalError;
   Health health;
+  bool restart_failed = false;
 };
 
 struct UnansweredRequest {
@@ -217,10 +218,21 @@ struct StuckJob {
   bool timed_out = false, ended = false;
   uint32_t streams = 0, streams_checked = 0;
   bool streams_safe = false;
-  bool firmware_alive = false;
+  /// As in Case.
+  bool firmware_alive = false, firmware_cleared = false, restart_failed = false;
   /// The recorder asked for the array's state, as `--probe` makes it.
   bool probed = false;
   std::vector<Message> unanswered_queries{};
+};
+
+struct BlockedJob {
+  static constexpr FindingKind kKind = FindingKind::BlockedJob;
+  uint32_t submission = 0;
+  uint64_t older_sent_ns = 0;
+  /// 0 where it is not known.
+  uint32_t older_pid = 0;
+  /// Only if its process was recorded.
+  std::optional<uint32_t> older_submission{};
 };
 
 /// A job that was already stuck when the recording began.
@@ -304,6 +316,7 @@ using Cause = std::variant<
     causes::LateJobs,
     causes::FailedCommand,
     causes::StuckJob,
+    causes::BlockedJob,
     causes::InheritedJob,
     causes::Fallout,
     causes::OrphanWait,

@@ -10,6 +10,7 @@ struct BlamedProcess {
   /// In a container; else 0.
   uint32_t inner_pid = 0;
   std::string name;
+  uint32_t uid = 0;
 };
 
 struct ThreadStack {

@@ -40,7 +40,15 @@ struct SkipReason {
 struct BlindSpots {
   /// The reader's error, if it could not read to the end.
   std::string damage;
+  uint64_t unreadable_bytes = 0;
   bool left_open = false;
+  /// Processes that outlived the recorded command.
+  uint32_t left_running = 0;
+  /// The errno with which the driver refused `--probe` the array's status.
+  int probe_error = 0;
+  /// The PCI device and revision of an NPU, and the text of a driver's job marker, that we do not know.
+  std::optional<std::pair<uint32_t, uint32_t>> unknown_npu;
+  std::optional<std::string> unknown_marker;
   std::optional<uint64_t> first_loss_ns;
   uint64_t lost_log_lines = 0;
   bool one_user_only = false;
@@ -57,6 +65,8 @@ namespace grounds {
 /// No rule holds.
 struct NoTrouble {
   uint64_t finished = 0, in_flight = 0;
+  /// Submissions whose return the recorder missed.
+  uint64_t untracked = 0;
   size_t contexts = 0;
   bool opened_npu = false;
   uint64_t longest_ns = 0;
@@ -66,6 +76,12 @@ struct NoTrouble {
 struct LostEnd {
   uint32_t submission = 0;
 };
+
+/// No rule holds in what could be read of a damaged capture.
+struct Damaged {};
+
+/// A rule holds, but on an NPU or a driver whose events may not mean what the rules take them to.
+struct UnknownHardware {};
 
 /// A recorded run has a defect, which is the first finding.
 struct FaultyRun {
@@ -111,8 +127,8 @@ struct ModelCheck {
 
 }  // namespace grounds
 
-using Grounds = std::variant<std::monostate, grounds::NoTrouble, grounds::LostEnd, grounds::FaultyRun,
-                             grounds::StreamCheck, grounds::ModelCheck>;
+using Grounds = std::variant<std::monostate, grounds::NoTrouble, grounds::LostEnd, grounds::Damaged,
+                             grounds::UnknownHardware, grounds::FaultyRun, grounds::StreamCheck, grounds::ModelCheck>;
 
 struct Diagnosis : Conclusion {
   /// The cause, if there is one, comes first.
@@ -129,6 +145,8 @@ struct Diagnosis : Conclusion {
   BlindSpots blind_spots;
   /// The work that the array model did.
   uint64_t model_steps = 0;
+  /// What hung or failed in other processes, for reasons of their own: the first of each process, earliest first.
+  std::vector<Diagnosis> other_incidents;
 };
 
 /// A diagnosis whose cause is this finding, with the verdict and the owner that the catalogue gives its kind.

@@ -8,6 +8,7 @@ namespace xdna {
 
 using Rule = std::optional<Diagnosis> (*)(const Case& facts);
 
+std::optional<Diagnosis> find_blocked_job(const Case& facts);
 std::optional<Diagnosis> find_dma_mismatch(const Case& facts);
 std::optional<Diagnosis> find_failed_command(const Case& facts);
 std::optional<Diagnosis> find_firmware_hang(const Case& facts);

@@ -60,6 +60,7 @@ Buffers buffers_of(const Timeline& timeline, RunId run, const std::map<uint32_t,
       buffers.sizes.push_back(address != 0 ? room_at(address) : 0);
     return buffers;
   }
+  buffers.patched_by_xrt = true;
   for (const auto& [argument, address] : patched) {
     if (argument >= kMaxArguments) break;
     buffers.sizes.resize(argument + 1);

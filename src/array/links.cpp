@@ -66,7 +66,7 @@ const Path& path_of(ArrayState& state, Channel& sender, int packet_id) {
 }
 
 const Path& path_of(ArrayState& state, Channel& sender, const Descriptor& descriptor) {
-  return path_of(state, sender, descriptor.has_packet != 0 ? static_cast<int>(descriptor.packet_id) : kNoPacket);
+  return path_of(state, sender, packet_of(descriptor));
 }
 
 const Path& current_path(ArrayState& state, Channel& sender) {

@@ -14,6 +14,8 @@ struct Buffers {
   std::vector<std::optional<uint64_t>> sizes;
   /// Whether `sizes` lists every argument, so that using any other is a defect.
   bool complete = false;
+  /// The run is known to use the ELF flow.
+  bool patched_by_xrt = false;
   bool operator==(const Buffers&) const = default;
 };
 

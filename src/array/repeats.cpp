@@ -3,6 +3,8 @@
 #include <numeric>
 #include <utility>
 
+#include "formats/patches.h"
+
 namespace xdna {
 namespace {
 
@@ -46,7 +48,8 @@ bool moves_alike(ArrayState& earlier, const ArrayState& now) {
 bool Repeats::stays_in_bounds(const Op& op) const {
   if (op.kind != OpKind::Patch || op.argument >= reach_.size()) return true;
   const std::optional<uint64_t>& size = buffers_.sizes[op.argument];
-  return !size || (op.argument_offset <= *size && reach_[op.argument] <= *size - op.argument_offset);
+  const uint64_t offset = offset_in_buffer(op, buffers_.patched_by_xrt);
+  return !size || (offset <= *size && reach_[op.argument] <= *size - offset);
 }
 
 size_t Repeats::rounds_after(size_t first, size_t end) const {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+#include <set>
 #include <utility>
 
 #include "array/explain.h"
@@ -38,6 +40,8 @@ class Sequencer {
       result_.not_analysed = engine_.gave_up();
     }
     if (!stopped()) result_.token_leak = find_token_leak(state_, tokens_before, ops_);
+    if (!stopped()) drop_unneeded_pushes();
+    forgive_late_routes();
     drop_fallout();
     result_.steps = engine_.steps();
     result_.exact &= engine_.exact() && !state_.has_cores();
@@ -197,7 +201,8 @@ class Sequencer {
       return give_up("patches a register that is not a shim descriptor's address");
     }
     before_rewrite(tile, *number);
-    state_.tile(tile).descriptors[*number].patch = Patch{op.argument, op.argument_offset};
+    state_.tile(tile).descriptors[*number].patch =
+        Patch{op.argument, offset_in_buffer(op, options_.buffers.patched_by_xrt)};
   }
 
   void push(Channel& channel, uint32_t word) {
@@ -215,6 +220,7 @@ class Sequencer {
 
     add_once(state_.used, ArrayState::channel_index(channel.id));
     channel.tasks.push_back(task);
+    if (const auto surplus = surplus_.find(channel.id); surplus != surplus_.end()) ++surplus->second;
     if (channel.tasks.size() == 1) channel.descriptor_id = task.first;
     if (options_.loading) return;
     link_task(state_, channel, task);
@@ -229,6 +235,7 @@ class Sequencer {
     const bool full = channel.tasks.size() > kQueueDepth;
     note({full ? DefectKind::QueueOverflow : DefectKind::QueueHazard, op_, channel.id, task.first});
     // Executed cores may be stuck already, and the stream is then followed to the wait that shows it.
+    if (full && state_.execution) surplus_.try_emplace(channel.id);
     if (!full || state_.execution) return true;
     channel.doubt = Doubt::PushDropped;
     return false;
@@ -283,8 +290,9 @@ class Sequencer {
     // Where a header is in the data, the full engine reads it as it is sent.
     if (state_.execution && descriptor.has_packet == 0 && path.packet_switched) return;
     if (path.reconfigures) give_up("sends control packets, which rewrite registers with data that we do not see");
-    if (path.unrouted && descriptor.length != 0)
-      note({DefectKind::Unrouted, op_, channel.id, number, runs * descriptor.bytes()});
+    if (!path.unrouted || descriptor.length == 0) return;
+    note({DefectKind::Unrouted, op_, channel.id, number, runs * descriptor.bytes()});
+    unrouted_[channel.id].insert(packet_of(descriptor));
   }
 
   void await_tokens(const Op& op) {
@@ -352,6 +360,31 @@ class Sequencer {
     }
   }
 
+  /// A run that ended without starting any push that met a full queue loses nothing when the hardware drops them.
+  /// FastFlowLM's lm_head for Gemma3-4B sends its input again for each output, and its cores take it once.
+  void drop_unneeded_pushes() {
+    for (const auto& [id, surplus] : surplus_) {
+      auto& tasks = state_.channel(id).tasks;
+      if (tasks.size() <= surplus) continue;
+      tasks.resize(tasks.size() - surplus);
+      withdraw(DefectKind::QueueOverflow, id);
+    }
+  }
+
+  /// A stream may start a channel and only then write its route, as those that configure the array do.
+  void forgive_late_routes() {
+    if (!unrouted_.empty()) refresh_links(state_);
+    for (const auto& [id, packets] : unrouted_) {
+      Channel& channel = state_.channel(id);
+      const auto still_unrouted = [&](int packet) { return path_of(state_, channel, packet).unrouted; };
+      if (std::ranges::none_of(packets, still_unrouted)) withdraw(DefectKind::Unrouted, id);
+    }
+  }
+
+  void withdraw(DefectKind kind, ChannelId id) {
+    std::erase_if(result_.defects, [&](const Defect& defect) { return defect.kind == kind && defect.channel == id; });
+  }
+
   /// A channel that is stuck for one reason goes on to overflow its queue and reuse its descriptors.
   void drop_fallout() {
     const std::vector<Defect> all = result_.defects;
@@ -371,6 +404,10 @@ class Sequencer {
   Repeats repeats_;
   RunResult result_;
   size_t op_ = 0;
+  /// How many pushes each channel has had, from the first that met a full queue.
+  std::map<ChannelId, size_t> surplus_;
+  /// The packet ids that had no route when each channel was given them to send.
+  std::map<ChannelId, std::set<int>> unrouted_;
 };
 
 }  // namespace

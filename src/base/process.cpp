@@ -69,7 +69,8 @@ std::vector<uint32_t> status_numbers(pid_t pid, std::string_view name, int base)
 
 Fd catch_signals(sigset_t& original) {
   sigset_t caught{};
-  for (const int number : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP}) sigaddset(&caught, number);
+  for (const int number : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM})
+    sigaddset(&caught, number);
   sigset_t blocked = caught;
   for (const int number : {SIGPIPE, SIGXFSZ, SIGTTOU}) sigaddset(&blocked, number);
   sigprocmask(SIG_BLOCK, &blocked, &original);

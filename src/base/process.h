@@ -34,6 +34,11 @@ std::vector<uint32_t> status_numbers(pid_t pid, std::string_view name, int base 
 /// Routes signals to a descriptor, so that Ctrl-C, a full disk or a closed pipe cannot cut a capture short.
 Fd catch_signals(sigset_t& original);
 
+/// Of those, the ones that ask a program to stop.
+constexpr bool asks_to_stop(uint32_t signal) {
+  return signal == SIGINT || signal == SIGQUIT || signal == SIGTERM || signal == SIGHUP;
+}
+
 /// A descriptor that becomes readable when the process ends; none if it has gone.
 Fd open_process(uint32_t pid);
 

@@ -16,6 +16,8 @@ class ReservedFile {
   ReservedFile() = default;
   /// "-" is standard output, and "" is no file.
   static Result<ReservedFile> open(const std::string& path, Access access = Access::Usual);
+  /// A private file that nobody else is writing. Call `move_old_aside` before `take`, with the rights that opened it.
+  static Result<ReservedFile> open_capture(const std::string& path);
   ReservedFile(ReservedFile&&) = default;
   ReservedFile& operator=(ReservedFile&&) = default;
   ~ReservedFile();
@@ -24,6 +26,8 @@ class ReservedFile {
   [[nodiscard]] bool existed() const { return existed_; }
   /// Whether it is open, and nothing has been written to it by us or by a child.
   [[nodiscard]] bool unwritten() const;
+  /// Keeps what the file held as PATH.old, as perf does, and goes on with a new one.
+  Result<> move_old_aside();
   /// Empties it, and hands it over.
   Fd take();
   /// Empties it, writes to it and closes it.
@@ -32,6 +36,9 @@ class ReservedFile {
   void discard() const;
 
  private:
+  /// The real path of a regular file that is not empty; else nothing.
+  [[nodiscard]] std::string path_of_old() const;
+
   std::string path_;
   Fd file_;
   bool existed_ = true;

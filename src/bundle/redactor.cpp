@@ -3,7 +3,7 @@
 #include "bundle/allow_list.h"
 #include "bundle/strip.h"
 #include "capture/container.h"
-#include "formats/ioctl.h"
+#include "timeline/garbled.h"
 
 namespace xdna {
 
@@ -14,11 +14,14 @@ pb::Header Redactor::redact(pb::Header header) {
 }
 
 void Redactor::add(uint64_t time_ns, const pb::Event& event) {
+  const size_t jobs_before = original_.jobs.size();
   builder_.add(time_ns, event);
+  if (is_garbled(event, mailbox_filter_)) return;
   if (event.has_blob() || (event.has_log() && !is_public_line(event.log().text()))) return;
   pb::Event kept = event;
   keep_allowed_fields(kept);
   if (kept.kind_case() == pb::Event::KIND_NOT_SET) return;
+  if (kept.has_call() && original_.jobs.size() == jobs_before) kept.mutable_call()->clear_submit();
   if (kept.has_call()) redact_call(time_ns, *kept.mutable_call());
   if (kept.has_late_stream()) send_blob(time_ns, kept.late_stream().blob(), false);
   if (kept.has_client_opened()) kept.mutable_client_opened()->set_name(public_name(kept.client_opened().name()));
@@ -35,7 +38,6 @@ void Redactor::redact_call(uint64_t time_ns, pb::Call& call) {
     const auto design = parse_pdi(image);
     call.add_pdi_hashes(design ? Bytes(bytes_of(hash_of(design->image))) : Bytes());
   }
-  if (call.number() != XDNA_IOCTL_EXEC_CMD || call.found()) call.clear_submit();
   if (!call.has_submit()) return;
   pb::Submit& submit = *call.mutable_submit();
   if (!submit.chain_packet().empty())

@@ -28,6 +28,7 @@ class Redactor : public EventSink {
   EventSink& out_;
   bool keep_code_;
   std::set<uint32_t> sent_;
+  mailbox::Filter mailbox_filter_;
 };
 
 }  // namespace xdna

@@ -18,6 +18,8 @@ constexpr uint64_t kMaxExpansion = 256, kFreeBytes = 2 * kMiB, kMaxEventBytes = 
 /// What a blob counts for against those limits.
 constexpr uint64_t kBlobChargeBytes = 256;
 constexpr uint32_t kEventsPerArena = 1024;
+/// Each may cost as much work as the largest chunk.
+constexpr int kMaxDamagedChunks = 64;
 
 using google::protobuf::io::CodedInputStream;
 
@@ -76,20 +78,43 @@ Result<CaptureReader> CaptureReader::open(Fd file, Bytes start) {
                 read ? "it is missing" : read.error().message);
   }
   reader.header_ = chunk.header();
+  reader.time_ns_ = chunk.header().boottime_ns();
   return reader;
 }
 
+ByteView CaptureReader::peek(size_t size) {
+  if (ahead_.size() < size) ahead_ += read_up_to(file_.get(), size - ahead_.size()).value_or("");
+  return slice(ahead_, 0, size);
+}
+
+void CaptureReader::advance(size_t size) {
+  ahead_.erase(0, size);
+  offset_ += size;
+}
+
 Result<Bytes> CaptureReader::read_chunk() {
-  const Bytes start = TRY(read_up_to(file_.get(), sizeof(ChunkPrefix)));
-  ended_ = start.empty();
-  if (ended_) return Bytes();
-  if (start.size() < sizeof(ChunkPrefix)) return fail("it is cut short");
-  const auto prefix = load<ChunkPrefix>(start);
+  cut_short_ = peek(sizeof(ChunkPrefix)).size() < sizeof(ChunkPrefix);
+  if (cut_short_) return fail("it is cut short");
+  const auto prefix = load<ChunkPrefix>(ahead_);
   if (prefix.magic != ChunkPrefix{}.magic || prefix.frame_bytes > kMaxChunkBytes) return fail("it is damaged");
-  const Bytes frame = TRY(read_up_to(file_.get(), prefix.frame_bytes));
-  if (frame.size() < prefix.frame_bytes) return fail("it is cut short");
-  offset_ += start.size() + frame.size();
-  return decompress(frame, kMaxChunkBytes);
+  const ByteView frame = peek(sizeof prefix + prefix.frame_bytes).substr(sizeof prefix);
+  cut_short_ = frame.size() < prefix.frame_bytes;
+  if (cut_short_) return fail("it is cut short");
+  Bytes chunk = TRY(decompress(frame, kMaxChunkBytes));
+  advance(sizeof prefix + frame.size());
+  return chunk;
+}
+
+bool CaptureReader::find_next_chunk() {
+  constexpr size_t kWindowBytes = 64 * kKiB;
+  const Bytes signature(bytes_of(ChunkPrefix{}).substr(0, offsetof(ChunkPrefix, frame_bytes)));
+  while (peek(kWindowBytes).size() > signature.size()) {
+    const size_t found = ahead_.find(signature, 1);
+    advance(found != Bytes::npos ? found : ahead_.size() - signature.size());
+    if (found != Bytes::npos) return true;
+  }
+  advance(ahead_.size());
+  return false;
 }
 
 /// One event at a time, since a whole chunk's messages can take forty times its size.
@@ -107,11 +132,13 @@ Result<> CaptureReader::send_events(ByteView chunk, EventSink& sink) {
     }
     const auto encoded = read_delimited(input, chunk);
     if (!encoded) return damaged();
-    if (!admit(*encoded)) return fail("its events expand far more than any recording's");
+    overgrown_ = !admit(*encoded);
+    if (overgrown_) return fail("its events expand far more than any recording's");
     if (++count % kEventsPerArena == 0) arena.Reset();
     pb::Event& event = *pb::Event::default_instance().New(&arena);
     if (!event.ParseFromArray(encoded->data(), static_cast<int>(encoded->size()))) return damaged();
     time_ns += static_cast<uint64_t>(event.delta_ns());
+    time_ns_ = std::max(time_ns_, time_ns);
     sink.add(time_ns, event);
   }
   if (!input.ConsumedEntireMessage()) return damaged();
@@ -134,13 +161,23 @@ std::string CaptureReader::read_events(EventSink& sink) {
   struct stat file{};
   fstat(file_.get(), &file);
   ProgressLine progress("Reading the capture");
-  while (!ended_) {
+  std::string damage;
+  for (int failures = 0; !peek(1).empty(); progress.update(offset_, static_cast<uint64_t>(file.st_size))) {
     const uint64_t start = offset_;
     const Result<> sent = read_chunk().and_then([&](const Bytes& chunk) { return send_events(chunk, sink); });
-    if (!sent) return fmt::format("the capture cannot be read past byte {}: {}", start, sent.error().message);
-    progress.update(offset_, static_cast<uint64_t>(file.st_size));
+    if (sent) continue;
+    const bool reads_on = !overgrown_ && ++failures < kMaxDamagedChunks && (offset_ != start || find_next_chunk());
+    if (damage.empty()) {
+      damage = fmt::format("the capture cannot be read {} byte {}: {}", reads_on ? "at" : "past", start,
+                           sent.error().message);
+    }
+    if (cut_short_ && !reads_on) break;
+    pb::Event event;
+    event.set_unreadable_bytes(std::max<uint64_t>(offset_ - start, 1));
+    sink.add(time_ns_, event);
+    if (!reads_on) break;
   }
-  return {};
+  return damage;
 }
 
 }  // namespace xdna

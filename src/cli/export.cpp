@@ -31,7 +31,7 @@ class Export : public Subcommand {
     TRY(drop_privileges());
     const Timeline timeline = TRY(within(printable(capture_), load_timeline(std::move(capture))));
     if (!timeline.recording.damage.empty())
-      fmt::print(stderr, "xdna-trace: {}; exporting what comes before\n", timeline.recording.damage);
+      fmt::print(stderr, "xdna-trace: {}; exporting what can be read\n", timeline.recording.damage);
     const Fd file = output.take();
     TRY(within(printable(output_), export_perfetto(timeline, to_report(diagnose(timeline)), file.get())));
     if (output_ != "-")

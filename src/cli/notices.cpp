@@ -43,6 +43,9 @@ class RecordNotices {
     always(fmt::format("{}. Recording without them, which shows less, as --unprivileged does", what.why.message));
   }
 
+  void operator()(const notice::OnKprobes& /*what*/) const {
+    to_people("this kernel allows no trampoline on drm_ioctl, so kprobes are used, which can miss a call's return");
+  }
   void operator()(const notice::NotRecovered& what) const {
     always(
         fmt::format("could not recover your {} from under sudo, so the command gets sudo's. Run xdna-trace without "
@@ -99,6 +102,7 @@ class RecordNotices {
           "there is no coredump: it needs a stalled job, and AMD's DKMS driver 0.11 or later with firmware that "
           "offers it");
     }
+    if (what.cut_short) return always(fmt::format("{} is cut short: it could not be written", printable(what.capture)));
     to_people(fmt::format("the capture is in {}", printable(what.capture)));
   }
 

@@ -17,6 +17,17 @@ Analysis::State state_of(const Diagnosis& diagnosis) {
   return diagnosis.verdict == Verdict::Undetermined ? Undetermined : Decided;
 }
 
+std::string key_of(const Report& report) {
+  return fmt::format("{} {} {} {} {} {} {};", name_of(report.verdict), name_of(report.confidence), report.hang_observed,
+                     report.submission.value_or(0), report.candidates.size(), report.dimensions.size(),
+                     report.waiting_cores.size());
+}
+
+std::string culprit_of(const Report& report) {
+  const BlamedProcess process = report.process.value_or(BlamedProcess{});
+  return fmt::format("{} {} {}\n", name_of(report.verdict), process.uid, process.name);
+}
+
 Analysis analyse(const Timeline& timeline, const Diagnosis& diagnosis, Moment moment, bool json, bool colour) {
   const Report report = to_report(diagnosis);
   Analysis analysis;
@@ -24,9 +35,13 @@ Analysis analyse(const Timeline& timeline, const Diagnosis& diagnosis, Moment mo
   analysis.exit_status = static_cast<char>(exit_code(report.verdict));
   analysis.verdict = name_of(report.verdict);
   analysis.program = report.process ? report.process->name : "no process";
-  analysis.key = fmt::format("{} {} {} {} {} {} {}", name_of(report.verdict), name_of(report.confidence),
-                             report.hang_observed, report.submission.value_or(0), report.candidates.size(),
-                             report.dimensions.size(), report.waiting_cores.size());
+  analysis.key = key_of(report);
+  analysis.culprits = culprit_of(report);
+  for (const Report& other : report.other_incidents) {
+    analysis.other_verdicts.push_back(name_of(other.verdict));
+    analysis.key += key_of(other);
+    analysis.culprits += culprit_of(other);
+  }
   // A verdict can change several times as evidence comes in, so the one full report waits for the program's end.
   // A recording of every process has no such end to wait for.
   const Scope scope = timeline.recording.scope;

@@ -88,6 +88,7 @@ void pump(int socket, Source& source, const std::vector<std::string>& probes) {
   recorder.add(ready_record(probes, log));
   recorder.flush();
   uint64_t lost = 0;
+  uint64_t skipped = 0;
   uint64_t active_ns = now_ns();
   bool idle = false;
   for (bool driver_loaded = true; driver_loaded && recorder.wanted();) {
@@ -106,9 +107,11 @@ void pump(int socket, Source& source, const std::vector<std::string>& probes) {
     while (const auto line = log.next())
       recorder.add(make_record({.kind = REC_LOG, .flags = line->level, .time_ns = now}, line->text));
     const uint64_t lost_before = std::exchange(lost, std::max(lost, source.lost()));
+    const uint64_t skipped_before = std::exchange(skipped, std::max(skipped, source.skipped()));
     // Draining may have blocked for long, and events are dropped meanwhile: a loss is stamped after it is counted.
-    recorder.add(make_record({.kind = REC_TICK, .time_ns = lost != lost_before ? now_ns() : now},
-                             pack_words({low_word(lost - lost_before), log.take_lost(), 0, 0})));
+    recorder.add(make_record(
+        {.kind = REC_TICK, .time_ns = lost != lost_before ? now_ns() : now},
+        pack_words({low_word(lost - lost_before), log.take_lost(), low_word(skipped - skipped_before), 0})));
     recorder.flush();
   }
   shutdown(socket, SHUT_RDWR);  // detaching the probes is slow, and the recorder need not wait for it

@@ -20,8 +20,9 @@ class Source {
   /// Passes on what has been recorded. With `then_sleep`, the next record makes `wake_fd` readable.
   /// False once the driver that it watched has been unloaded.
   virtual bool drain(const OnRecord& on_record, bool then_sleep) = 0;
-  /// Events that were dropped, since the start.
+  /// Events that were lost, since the start; and of those, the ones whose probe was skipped, as of that call.
   [[nodiscard]] virtual uint64_t lost() const = 0;
+  [[nodiscard]] virtual uint64_t skipped() const { return 0; }
   /// Must not block, and may be called from within `drain`. To close the `session` is to refuse it.
   virtual void serve(const Request& request, Fd session) = 0;
 };

@@ -26,6 +26,12 @@ bool is_capture(const fs::path& path) {
 
 std::vector<fs::path> entries_at(const Fd& folder) { return entries_of(fmt::format("/proc/self/fd/{}", folder.get())); }
 
+uint64_t total_of(const std::map<std::string, uint64_t>& sizes) {
+  uint64_t total = 0;
+  for (const auto& [path, bytes] : sizes) total += bytes;
+  return total;
+}
+
 struct Folder {
   Fd handle;
   uid_t owner = 0;
@@ -67,13 +73,22 @@ CaptureStore::Storm& CaptureStore::storm(const std::string& kind, uint64_t time_
   return storm;
 }
 
-Result<CaptureStore::NewCapture> CaptureStore::create(uint64_t wanted_bytes) {
-  std::map<std::string, uint64_t> captures;  // their names sort by age
-  uint64_t used = 0;
+std::map<std::string, uint64_t> CaptureStore::capture_sizes() const {
+  std::map<std::string, uint64_t> captures;
   std::error_code unreadable;
   for (const fs::path& entry : entries_at(handle_)) {
-    if (is_capture(entry)) used += captures[folder_ / entry.filename()] = fs::file_size(entry, unreadable);
+    if (is_capture(entry)) captures[folder_ / entry.filename()] = fs::file_size(entry, unreadable);
   }
+  return captures;
+}
+
+bool CaptureStore::has_room(uint64_t wanted_bytes) const {
+  return total_of(capture_sizes()) + std::max(wanted_bytes, kLeastRoom) <= quota_bytes_;
+}
+
+Result<CaptureStore::NewCapture> CaptureStore::create(uint64_t wanted_bytes) {
+  const std::map<std::string, uint64_t> captures = capture_sizes();
+  uint64_t used = total_of(captures);
   for (const auto& [path, bytes] : captures) {
     const auto is_first = [&, &name = path](const auto& storm) { return storm.second.capture == name; };
     if (used + wanted_bytes > quota_bytes_ && std::ranges::none_of(storms_, is_first) && remove(path)) used -= bytes;

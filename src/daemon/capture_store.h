@@ -34,6 +34,8 @@ class CaptureStore {
     Fd file;
     uint64_t room = 0;
   };
+  /// Whether `create` would delete nothing.
+  [[nodiscard]] bool has_room(uint64_t wanted_bytes) const;
   /// Deletes the oldest captures, but for those of storms that are still going on, until there is room for another.
   Result<NewCapture> create(uint64_t wanted_bytes);
   /// Deletes a capture that `create` made.
@@ -42,6 +44,9 @@ class CaptureStore {
  private:
   CaptureStore(std::string folder, Fd handle, uint64_t quota_bytes)
       : folder_(std::move(folder)), handle_(std::move(handle)), quota_bytes_(quota_bytes) {}
+
+  /// By path, which sorts by age.
+  [[nodiscard]] std::map<std::string, uint64_t> capture_sizes() const;
 
   /// All work goes through the handle, since the daemon's account may not be able to reach the folder by its path.
   std::string folder_;

@@ -116,7 +116,7 @@ class Daemon {
   /// False when it is time to stop.
   bool take_signals(int signals) {
     for (signalfd_siginfo signal{}; read(signals, &signal, sizeof signal) == sizeof signal;) {
-      if (signal.ssi_signo != SIGCHLD) return false;
+      if (asks_to_stop(signal.ssi_signo)) return false;
       for (pid_t pid = 0; (pid = waitpid(-1, nullptr, WNOHANG)) > 0;) snapshots_.erase(pid);
     }
     return true;

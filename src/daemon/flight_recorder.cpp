@@ -11,7 +11,7 @@ namespace xdna {
 namespace {
 
 /// Failures with the same key make a storm.
-std::string storm_key(const Analysis& analysis) { return analysis.verdict + '/' + analysis.program; }
+std::string storm_key(const Analysis& analysis) { return analysis.verdict + '/' + analysis.culprits; }
 
 void close_capture(CaptureWriter& writer, uint64_t time_ns) {
   pb::Event event;
@@ -93,31 +93,35 @@ void FlightRecorder::note(Incident& incident, const Result<>& written) const {
 void FlightRecorder::take_verdict(Incident& incident, const Analysis& analysis) {
   incident.analysis = analysis;
   incident.logged = false;
-  if (!incident.writer && store_.storm(storm_key(analysis), recorder_.now()).capture.empty()) {
-    const Timeline& timeline = recorder_.timeline();
-    auto created = store_.create(history_.memory_bytes(timeline));
-    if (created) {
-      incident.capture = created->path;
-      CaptureWriter& writer = incident.writer.emplace(std::move(created->file), recorder_.header(), created->room);
-      // Later events may name any blob that is still known.
-      std::set<uint32_t> blobs;
-      for (const auto& [id, blob] : timeline.compressed_blobs) blobs.insert(static_cast<uint32_t>(id));
-      history_.write(timeline, blobs, writer);
-      note(incident, writer.sync());
-    } else {
-      note(incident, tl::unexpected(created.error()));
-    }
-  }
-  if (analysis.state != Analysis::State::Undetermined) log_verdict(incident);
+  if (analysis.state != Analysis::State::Undetermined) return log_verdict(incident);
+  // It may be only a slow job, which is not worth an older capture. Its events stay in memory meanwhile.
+  if (store_.has_room(history_.memory_bytes(recorder_.timeline()))) start_capture(incident, analysis);
+}
+
+void FlightRecorder::start_capture(Incident& incident, const Analysis& analysis) {
+  if (incident.writer || !store_.storm(storm_key(analysis), recorder_.now()).capture.empty()) return;
+  const Timeline& timeline = recorder_.timeline();
+  auto created = store_.create(history_.memory_bytes(timeline));
+  if (!created) return note(incident, tl::unexpected(created.error()));
+  incident.capture = created->path;
+  CaptureWriter& writer = incident.writer.emplace(std::move(created->file), recorder_.header(), created->room);
+  // Later events may name any blob that is still known.
+  std::set<uint32_t> blobs;
+  for (const auto& [id, blob] : timeline.compressed_blobs) blobs.insert(static_cast<uint32_t>(id));
+  history_.write(timeline, blobs, writer);
+  note(incident, writer.sync());
 }
 
 void FlightRecorder::log_verdict(Incident& incident) {
   if (!incident.analysis || incident.watchdog.shown().empty() || std::exchange(incident.logged, true)) return;
-  const CaptureStore::Storm& storm = store_.storm(storm_key(*incident.analysis), recorder_.now());
+  const Analysis& analysis = *incident.analysis;
+  start_capture(incident, analysis);
+  const CaptureStore::Storm& storm = store_.storm(storm_key(analysis), recorder_.now());
   if (storm.capture.empty()) {
-    options_.log(daemon_log::Incident{*incident.analysis, incident.capture});
+    options_.log(daemon_log::Incident{analysis, incident.capture});
+    incident.capture_is_named = true;
   } else if (std::has_single_bit(storm.failures)) {
-    options_.log(daemon_log::IncidentRepeated{*incident.analysis, storm.failures + 1, storm.capture});
+    options_.log(daemon_log::IncidentRepeated{analysis, storm.failures + 1, storm.capture});
   }
 }
 
@@ -136,22 +140,23 @@ bool FlightRecorder::is_over(const Incident& incident) const {
 
 void FlightRecorder::end_incident(Incident& incident) {
   examined_ns_ = recorder_.timeline().recording.end_ns;
+  log_verdict(incident);
   if (incident.writer) {
     close_capture(*incident.writer, examined_ns_);
     note(incident, incident.writer->sync());
   }
+  bool is_first_of_storm = false;
   if (incident.analysis && !incident.watchdog.shown().empty()) {
-    log_verdict(incident);
     reported_ns_ = examined_ns_;
     metrics_.count_verdict(incident.analysis->verdict);
+    for (const std::string& verdict : incident.analysis->other_verdicts) metrics_.count_verdict(verdict);
     CaptureStore::Storm& storm = store_.storm(storm_key(*incident.analysis), recorder_.now());
     ++storm.failures;
-    if (storm.capture.empty()) storm.capture = incident.capture;
-    // It began as something new, and turned out to be part of a storm.
-    if (storm.capture != incident.capture) store_.remove(incident.capture);
-  } else {
-    store_.remove(incident.capture);
+    is_first_of_storm = storm.capture.empty();
+    if (is_first_of_storm) storm.capture = incident.capture;
   }
+  // The stall ended by itself, or turned out to be part of a storm.
+  if (!is_first_of_storm && !incident.capture_is_named) store_.remove(incident.capture);
   incident_.reset();
 }
 

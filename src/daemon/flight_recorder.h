@@ -49,6 +49,8 @@ class FlightRecorder : private EventSink {
     std::optional<CaptureWriter> writer;
     std::string capture;
     bool logged = false, write_failed = false;
+    /// The journal has named the capture, so it stays even if the verdict is withdrawn.
+    bool capture_is_named = false;
   };
 
   void add(uint64_t time_ns, const pb::Event& event) override;
@@ -56,6 +58,8 @@ class FlightRecorder : private EventSink {
   void begin_incident();
   void take_notice(Incident& incident, const notice::Any& what);
   void take_verdict(Incident& incident, const Analysis& analysis);
+  /// Unless it has one, or is part of a storm that has.
+  void start_capture(Incident& incident, const Analysis& analysis);
   void log_verdict(Incident& incident);
   void note(Incident& incident, const Result<>& written) const;
   [[nodiscard]] bool is_over(const Incident& incident) const;

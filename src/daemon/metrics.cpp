@@ -1,13 +1,24 @@
 #include "daemon/metrics.h"
 
 #include "base/clock.h"
+#include "hardware/driver_log.h"
 
 namespace xdna {
+
+namespace {
+
+/// A driver that has a timer of its own in place of the scheduler's handler logs one line for each reset.
+bool logs_reset(const pb::Event& event) {
+  const auto line = event.has_log() ? hardware::parse_driver_line(event.log().text()) : std::nullopt;
+  return line && line->message == hardware::DriverMessage::NoProgress;
+}
+
+}  // namespace
 
 void Metrics::add(uint64_t time_ns, const pb::Event& event) {
   if (event.call().has_submit()) ++values_.submissions;
   if (event.has_status()) ++values_.failures;
-  if (event.timeout().reset()) ++values_.resets;
+  if (event.timeout().reset() || logs_reset(event)) ++values_.resets;
   if (event.has_fault()) ++values_.faults;
   if (event.power().resume() && event.power().returned()) ++values_.resumes;
   values_.lost += event.lost().events();

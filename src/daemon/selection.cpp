@@ -3,7 +3,8 @@
 namespace xdna {
 namespace {
 
-/// An interrupt names no job. It goes with the jobs that were on its mailbox channel at the time.
+/// An interrupt, or the loading of a design, names no job. It goes with the jobs that were on its mailbox channel at
+/// the time.
 class BusyChannels {
  public:
   void add(const Job& job) {
@@ -41,6 +42,8 @@ std::vector<std::optional<bool>> select_events(const History& history, const Tim
     if (Joins::covers(event)) {
       const auto [call, job] = joins[joined++];
       answer = (call && calls.at(*call)) || (job && jobs.at(static_cast<size_t>(*job)));
+    } else if (event.has_mailbox() && mailbox::is_for_context(event.mailbox().opcode())) {
+      answer = channels.busy(static_cast<uint8_t>(event.mailbox().channel()), time_ns);
     } else if (event.has_interrupt()) {
       answer = channels.busy(static_cast<uint8_t>(event.interrupt().irq()), time_ns);
     }

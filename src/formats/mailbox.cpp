@@ -7,6 +7,7 @@
 namespace xdna::mailbox {
 namespace {
 
+/// Null for an opcode that we do not know.
 const char* name_of(uint32_t opcode) {
   if (executes(opcode)) return "execute";
   switch (opcode) {
@@ -33,13 +34,38 @@ const char* name_of(uint32_t opcode) {
     case kRevision: return "revision";
     case kCoredump: return "coredump";
     case kTileAccess: return "tile access";
-    default: return "message";
+    case kSelfTest: return "self-test";
+    case kStartTrace:
+    case kStopTrace:
+    case kTraceCategories: return "firmware trace";
+    case kConfigureLog: return "firmware log";
+    case kCalibrateClock: return "calibrate clock";
+    case kProtocolVersion: return "protocol version";
+    default: return nullptr;
   }
 }
 
 }  // namespace
 
-std::string describe(uint32_t opcode) { return fmt::format("{} ({:#x})", name_of(opcode), opcode); }
+bool is_management(uint32_t opcode) { return !is_for_context(opcode) && name_of(opcode) != nullptr; }
+
+bool Filter::admits(uint32_t opcode, uint8_t channel, bool is_response) {
+  const bool for_context = is_for_context(opcode);
+  if (!for_context && !is_management(opcode)) return false;
+  if (is_response) {
+    of_contexts_[channel] = for_context;
+    if (!for_context) management_ = channel;
+    if (for_context && management_ == channel) management_.reset();
+    return true;
+  }
+  if (for_context) return management_ != channel;
+  return management_ ? management_ == channel : !of_contexts_[channel];
+}
+
+std::string describe(uint32_t opcode) {
+  const char* name = name_of(opcode);
+  return fmt::format("{} ({:#x})", name != nullptr ? name : "message", opcode);
+}
 
 std::string describe_status(uint32_t status) {
   // `enum aie2_msg_status`, in the same header as the opcodes.

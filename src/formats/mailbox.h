@@ -1,6 +1,8 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 // The messages between the driver and the NPU's firmware. The opcodes are `enum aie2_msg_opcode`, in
@@ -27,17 +29,24 @@ enum Opcode : uint16_t {
   kSuspend = 0x101,
   kResume = 0x102,
   kAssignPasid = 0x103,
+  kSelfTest = 0x104,
   kMapHeap = 0x106,
   kFirmwareVersion = 0x108,
   kSetRuntimeConfig = 0x10A,
   kGetRuntimeConfig = 0x10B,
   kAsyncEvent = 0x10C,
+  kStartTrace = 0x10F,
+  kStopTrace = 0x110,
+  kTraceCategories = 0x111,
   kUpdateProperty = 0x113,
   kHealth = 0x114,
   kAddHeap = 0x115,
+  kConfigureLog = 0x116,
   kRevision = 0x117,
   kCoredump = 0x119,
+  kCalibrateClock = 0x11C,
   kTileAccess = 0x203,
+  kProtocolVersion = 0x301,
 };
 
 /// The firmware's op index before the first op, after the last, and whenever it does not say.
@@ -48,10 +57,26 @@ constexpr bool executes(uint32_t opcode) {
          opcode == kChainNpu || opcode == kExecutePreemptible || opcode == kExecuteNpu;
 }
 
-/// Whether a message goes by the management channel, not by a context's own.
-constexpr bool is_management(uint32_t opcode) {
-  return !executes(opcode) && opcode != kConfigureCu && opcode != kConfigureDebugBo && opcode != kSyncBo;
+/// Whether a message goes by a context's own channel.
+constexpr bool is_for_context(uint32_t opcode) {
+  return executes(opcode) || opcode == kConfigureCu || opcode == kConfigureDebugBo || opcode == kSyncBo;
 }
+
+/// Whether it is one that we know to go by the management channel.
+bool is_management(uint32_t opcode);
+
+/// The driver traces a request after its doorbell, by when a quick answer may have freed it. The record then holds
+/// whatever is in that kernel memory. This lets through only known opcodes, each on its own kind of channel. A response
+/// is read from the device, and so shows which kind its channel is.
+class Filter {
+ public:
+  /// Takes the messages in order.
+  bool admits(uint32_t opcode, uint8_t channel, bool is_response);
+
+ private:
+  std::optional<uint8_t> management_;
+  std::bitset<UINT8_MAX + 1> of_contexts_;
+};
 
 /// Whether user space can ask for this message without changing anything.
 constexpr bool is_query(uint32_t opcode) {

@@ -11,6 +11,14 @@ namespace xdna {
 /// XRT adds this to every address that it patches in (`patch_shim48` in its core/common/api/elf_patcher.cpp).
 constexpr uint64_t kHostWindow = 0x80000000;
 
+/// How far into its buffer a patch points. In the instruction-buffer flow the firmware adds kHostWindow for the first
+/// five arguments only, so mlir-aie puts it in the offsets of the rest (its pull requests 3252 and 3345).
+constexpr uint64_t offset_in_buffer(const Op& patch, bool patched_by_xrt) {
+  constexpr uint32_t kTranslatedArguments = 5;
+  const bool holds_window = patch.argument >= kTranslatedArguments && patch.argument_offset >= kHostWindow;
+  return holds_window && !patched_by_xrt ? patch.argument_offset - kHostWindow : patch.argument_offset;
+}
+
 /// The address of each argument, recovered from a stream that XRT has patched.
 std::map<uint32_t, uint64_t> patched_arguments(const Txn& txn);
 

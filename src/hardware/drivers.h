@@ -65,6 +65,8 @@ struct Driver {
   bool coredumps = false, tile_reads = false;
   /// It takes more contexts than the firmware holds, and swaps them.
   bool swaps_contexts = false;
+  /// The least buffer that it takes for the array's status. Other drivers refuse more than the columns fill.
+  uint32_t least_status_bytes = 0;
 };
 
 /// The last row that fits a driver is its own, so each row is more particular than those above it. The history of DRM
@@ -114,7 +116,8 @@ inline constexpr std::array kDrivers{
            .timeout = kLegacyTimeout,
            .markers = {.run = "job run", .ended = "signaling fence"},
            .health_reports = true,
-           .swaps_contexts = true},
+           .swaps_contexts = true,
+           .least_status_bytes = 8192},  // amdxdna_mgmt_buff_alloc, in amdxdna_mgmt.c
 };
 
 /// A driver that shows nothing that we know is taken for the first, which promises least.
@@ -141,6 +144,8 @@ constexpr std::string_view kCommandError = "kprobe/amdxdna_cmd_set_error";
 constexpr std::string_view kChainResponse = "kprobe/aie2_sched_cmdlist_resp_handler";
 /// In amdxdna_mailbox.c from Linux 7.2, and in both DKMS drivers. The work that an interrupt queued has started.
 constexpr std::string_view kMailboxWorker = "raw_tp/mbox_rx_worker";
+/// Used where trampolines cannot be. It misses a return when more threads are in the ioctl than it has room for.
+constexpr std::string_view kIoctlReturn = "kretprobe/drm_ioctl";
 }  // namespace hooks
 
 }  // namespace xdna::hardware

@@ -20,6 +20,8 @@ struct Array {
   uint8_t columns, memory_rows, core_rows;
   /// The first column that a context can have (`first_col` in npu*_regs.c). Streams count from it.
   uint8_t first_column;
+  /// Each context gets the whole array in turn (AIE2_TEMPORAL_ONLY in npu4_regs.c), so one that hangs stalls them all.
+  bool is_shared_in_time = false;
 
   [[nodiscard]] constexpr uint8_t rows() const { return 1 + memory_rows + core_rows; }
   [[nodiscard]] constexpr uint8_t usable_columns() const { return columns - first_column; }
@@ -28,8 +30,13 @@ struct Array {
 // The counts are those of mlir-aie's TxnEncoding.h and of amd/xdna-driver's pull request 64.
 inline constexpr Array kXdna1{
     .name = "XDNA1", .generation = 3, .columns = 5, .memory_rows = 1, .core_rows = 4, .first_column = 1};
-inline constexpr Array kXdna2{
-    .name = "XDNA2", .generation = 4, .columns = 8, .memory_rows = 1, .core_rows = 4, .first_column = 0};
+inline constexpr Array kXdna2{.name = "XDNA2",
+                              .generation = 4,
+                              .columns = 8,
+                              .memory_rows = 1,
+                              .core_rows = 4,
+                              .first_column = 0,
+                              .is_shared_in_time = true};
 
 /// Where the driver finds the security processor (PSP), the power controller (SMU) and the firmware's memory.
 struct BoardRegisters {

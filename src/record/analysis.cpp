@@ -14,6 +14,8 @@ helper::Answer encode_analysis(const Analysis& analysis) {
   verdict.set_program(analysis.program);
   verdict.set_key(analysis.key);
   verdict.set_text(analysis.text);
+  verdict.mutable_other_verdicts()->Add(analysis.other_verdicts.begin(), analysis.other_verdicts.end());
+  verdict.set_culprits(analysis.culprits);
   return answer;
 }
 
@@ -23,7 +25,9 @@ Analysis decode_analysis(const helper::Verdict& verdict) {
           .verdict = verdict.verdict(),
           .program = verdict.program(),
           .key = verdict.key(),
-          .text = verdict.text()};
+          .text = verdict.text(),
+          .other_verdicts = {verdict.other_verdicts().begin(), verdict.other_verdicts().end()},
+          .culprits = verdict.culprits()};
 }
 
 }  // namespace

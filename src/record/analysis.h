@@ -18,6 +18,10 @@ struct Analysis {
   /// Equal for two analyses that need not both be shown.
   std::string key;
   std::string text;
+  /// Those of the incidents in other processes.
+  std::vector<std::string> other_verdicts{};
+  /// Equal for two analyses of the same verdicts in the same programs of the same users.
+  std::string culprits{};
 };
 
 enum class Moment : uint8_t { Live, Final };

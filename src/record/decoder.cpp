@@ -103,6 +103,7 @@ void decode_values(const rec_values& record, pb::Event& event) {
   } else if (values[0] != 0 || values[1] != 0) {
     event.mutable_lost()->set_events(values[0]);
     event.mutable_lost()->set_log_lines(values[1]);
+    event.mutable_lost()->set_skipped(values[2]);
   } else {
     event.set_tick(true);
   }
@@ -139,6 +140,7 @@ void Decoder::decode(ByteView record) {
       event.mutable_crash()->set_client(header.client);
       event.mutable_crash()->set_signal(header.flags);
       break;
+    case REC_PAUSED: event.set_paused(header.client); break;
     case REC_DRIVER: event.set_driver(static_cast<pb::DriverChange>(header.flags)); break;
     case REC_MARKER:
       if (!decode_marker(load<rec_marker>(record), event)) return;
@@ -201,12 +203,23 @@ void Decoder::add_data(const rec_data& piece, ByteView bytes) {
 void Decoder::decode_ioctl(const rec_ioctl& record, pb::Event& event) {
   Thread& thread = threads_[record.header.tid];
   if (record.header.kind == REC_CALL) {
+    if (thread.is_submitting && thread.pushed_to != 0) add_missed_return(record.header, thread);
     decode_call(record, thread.copies, *event.mutable_call());
   } else {
     decode_return(record, thread.pushed_to, *event.mutable_returned());
   }
   thread.copies.clear();
   thread.pushed_to = 0;
+  thread.is_submitting = record.header.kind == REC_CALL && record.number == XDNA_IOCTL_EXEC_CMD;
+}
+
+/// The driver's marker within a submission says all that its return would have.
+void Decoder::add_missed_return(const rec_header& next_call, const Thread& thread) {
+  pb::Event event;
+  event.set_tid(next_call.tid);
+  event.mutable_returned()->set_seq(thread.pushed_seq);
+  event.mutable_returned()->set_queue(thread.pushed_to);
+  sink_.add(next_call.time_ns / kTimeStepNs * kTimeStepNs, event);
 }
 
 void Decoder::decode_call(const rec_ioctl& record, const Copies& copies, pb::Call& call) {
@@ -227,6 +240,7 @@ void Decoder::decode_call(const rec_ioctl& record, const Copies& copies, pb::Cal
       return decode_submit(copies, record.header, *call.mutable_submit());
     }
     case XDNA_IOCTL_CONFIG_HWCTX:
+      call.set_loads_design(argument_of<xdna_config_hwctx>(record).param_type == XDNA_CONFIG_CU);
       for (const uint32_t unit : copies.tags(DATA_PDI)) {
         if (unit >= REC_MAX_COMMANDS) break;
         while (call.pdi_blobs_size() < static_cast<int>(unit)) call.add_pdi_blobs(0);
@@ -308,10 +322,15 @@ bool Decoder::decode_marker(const rec_marker& record, pb::Event& event) {
   const uint32_t queue = queue_of(record);
   const std::string_view what = until_nul(bytes_of(record.what));
   // This one fires inside the ioctl, in followed processes and others alike; the return carries it.
-  if (what == "job pushed") threads_[record.header.tid].pushed_to = queue;
+  if (what == "job pushed") {
+    Thread& thread = threads_[record.header.tid];
+    thread.pushed_to = queue;
+    thread.pushed_seq = record.seq;
+    return false;
+  }
   const pb::Marker::Stage stage = stage_of(what);
-  if (stage == pb::Marker::UNKNOWN) return false;
   pb::Marker& marker = *event.mutable_marker();
+  if (stage == pb::Marker::UNKNOWN) marker.set_text(Bytes(what));
   marker.set_stage(stage);
   marker.set_queue(queue);
   marker.set_seq(record.seq);

@@ -25,12 +25,15 @@ class Decoder {
   struct Thread {
     Copies copies;
     uint32_t pushed_to = 0;
+    uint64_t pushed_seq = 0;
+    bool is_submitting = false;
   };
   /// A context as the driver's tracepoints give it: a number made from its address, and its name.
   using QueueKey = std::array<uint64_t, 1 + sizeof(rec_marker::name) / 8>;
 
   void forget_threads();
   void decode_ioctl(const rec_ioctl& record, pb::Event& event);
+  void add_missed_return(const rec_header& next_call, const Thread& thread);
   void add_data(const rec_data& piece, ByteView bytes);
   void decode_call(const rec_ioctl& record, const Copies& copies, pb::Call& call);
   void decode_submit(const Copies& copies, const rec_header& header, pb::Submit& submit);

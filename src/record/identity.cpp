@@ -14,6 +14,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "base/reserved_file.h"
 #include "base/text.h"
 
 namespace xdna {
@@ -34,12 +35,26 @@ pid_t outermost_sudo() {
   return sudo;
 }
 
+/// The NAME=VALUE words of sudo's command line that it has passed on to us.
+Bytes given_to_sudo(pid_t sudo) {
+  const Bytes arguments = read_file(fmt::format("/proc/{}/cmdline", sudo), 64 * kMiB).value_or("");
+  Bytes given;
+  for (const std::string_view word : split(arguments, {"\0", 1})) {
+    const size_t equals = word.find('=');
+    const char* value = getenv(std::string(word.substr(0, equals)).c_str());
+    if (equals != std::string_view::npos && value != nullptr && word.substr(equals + 1) == value)
+      given += Bytes(word) + '\0';
+  }
+  return given;
+}
+
 /// sudo's own environment block is still the one that it was started with.
 bool restore_environment(pid_t sudo) {
   const auto block = read_file(fmt::format("/proc/{}/environ", sudo), 64 * kMiB);
   if (!block || block->empty()) return false;
+  const Bytes entries = *block + given_to_sudo(sudo);
   clearenv();
-  for (const std::string_view entry : split(*block, {"\0", 1})) {
+  for (const std::string_view entry : split(entries, {"\0", 1})) {
     const size_t equals = entry.find('=');
     if (equals == std::string_view::npos) continue;
     setenv(std::string(entry.substr(0, equals)).c_str(), std::string(entry.substr(equals + 1)).c_str(), 1);
@@ -90,6 +105,12 @@ Result<> clear_capabilities(std::optional<cap_value_t> kept) {
   return {};
 }
 
+Result<Fd> begin_capture(const std::string& path) {
+  ReservedFile file = TRY(ReservedFile::open_capture(path));
+  TRY(file.move_old_aside());
+  return file.take();
+}
+
 std::optional<cap_value_t> capability_for(Keep keep) {
   switch (keep) {
     case Keep::Signalling: return CAP_KILL;
@@ -124,8 +145,7 @@ Result<Fd> create_as_invoking_user(const std::string& path) {
     setfsgid(gid);
     setfsuid(uid);
   }
-  Result<Fd> file = open_output(path, 0600);
-  if (struct stat info{}; file && fstat(file->get(), &info) == 0 && S_ISREG(info.st_mode)) fchmod(file->get(), 0600);
+  Result<Fd> file = begin_capture(path);
   if (uid != 0) {
     setfsuid(0);
     setfsgid(0);

@@ -51,7 +51,9 @@ bool LibraryRing::drain(const OnRecord& on_record, bool /*then_sleep*/) {
   // Looked at first, so that all that a dead process wrote is passed on before its end.
   std::vector<uint32_t> dead;
   for (const auto& [client, process] : processes_) {
-    if (!process || readable(process.get())) dead.push_back(client);
+    if (!process.handle || readable(process.handle.get())) dead.push_back(client);
+    if (status_field(process.pid, "State").starts_with('T'))
+      on_record(make_record({.kind = REC_PAUSED, .time_ns = now_ns(), .client = client}));
   }
   const uint64_t written = std::atomic_ref(ring_.written).load(std::memory_order_acquire);
   while (read_ != written) {
@@ -62,7 +64,8 @@ bool LibraryRing::drain(const OnRecord& on_record, bool /*then_sleep*/) {
       read_ = written;
       break;
     }
-    if (header.kind == REC_CLIENT) processes_[header.client] = open_process(header.pid);
+    if (header.kind == REC_CLIENT)
+      processes_[header.client] = {static_cast<pid_t>(header.pid), open_process(header.pid)};
     if (header.kind == REC_CLOSE) processes_.erase(header.client);
     on_record(Bytes(bytes_of(header)).append(peek(header.size), sizeof header));
     read_ += header.size;

@@ -27,12 +27,17 @@ class LibraryRing : public Source {
   void serve(const Request& request, Fd session) override;
 
  private:
+  struct Process {
+    pid_t pid = 0;
+    Fd handle;
+  };
+
   [[nodiscard]] Bytes peek(size_t size) const;
 
   shared_ring& ring_;
   uint64_t read_ = 0, damaged_ = 0;
   /// The process of each open client. One that is killed cannot say so itself.
-  std::map<uint32_t, Fd> processes_;
+  std::map<uint32_t, Process> processes_;
 };
 
 }  // namespace xdna

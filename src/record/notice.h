@@ -12,6 +12,9 @@ namespace xdna::notice {
 struct NoProbes {
   Error why;
 };
+/// Trampolines could not be had.
+struct OnKprobes {};
+
 /// Under sudo, these parts of the user's setting could not be given back to the command.
 struct NotRecovered {
   std::vector<std::string> parts;
@@ -53,11 +56,11 @@ struct FinalVerdict {
 };
 struct Finished {
   std::string capture;
-  bool unread_buffers = false, missing_coredump = false;
+  bool cut_short = false, unread_buffers = false, missing_coredump = false;
 };
 
-using Any = std::variant<NoProbes, NotRecovered, Started, Trouble, CaptureCutShort, CollectorGone, LiveVerdict,
-                         VerdictWithdrawn, AwaitingTimeout, FinalVerdict, Finished>;
+using Any = std::variant<NoProbes, OnKprobes, NotRecovered, Started, Trouble, CaptureCutShort, CollectorGone,
+                         LiveVerdict, VerdictWithdrawn, AwaitingTimeout, FinalVerdict, Finished>;
 using Tell = std::function<void(const Any&)>;
 
 }  // namespace xdna::notice

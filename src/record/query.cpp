@@ -55,16 +55,19 @@ void list_contexts(const AskDevice& ask, pb::QueryAnswered& answer) {
   }
 }
 
-void read_array_status(const AskDevice& ask, pb::QueryAnswered& answer) {
-  const Reply reply = reply_to(ask, {.kind = DeviceQuestion::ArrayStatus, .room = kColumns * kStatusColumnBytes});
+void read_array_status(const AskDevice& ask, const hardware::Driver& driver, uint32_t columns,
+                       pb::QueryAnswered& answer) {
+  const uint32_t bytes = columns * kStatusColumnBytes;
+  const Reply reply =
+      reply_to(ask, {.kind = DeviceQuestion::ArrayStatus, .room = std::max(bytes, driver.least_status_bytes)});
   answer.set_array_result(reply.result);
   if (reply.result != 0) return;
-  answer.set_array_status(reply.buffer);
+  answer.set_array_status(reply.buffer.substr(0, bytes));
   answer.set_array_columns(reply.count);
 }
 
-const hardware::Driver& driver_behind(const AskDevice& ask) {
-  hardware::DriverTraits traits{.out_of_tree = driver_is_out_of_tree()};
+const hardware::Driver& driver_behind(const AskDevice& ask, const QueryRequest& request) {
+  hardware::DriverTraits traits{.out_of_tree = driver_is_out_of_tree(), .timeout_parameter = request.timeout_parameter};
   const Reply version = reply_to(ask, {.kind = DeviceQuestion::Version});
   if (version.result == 0) traits.version = {.major = version.size, .minor = version.count};
   return hardware::identify_driver(traits);
@@ -97,11 +100,12 @@ bool read_tiles(const AskDevice& ask, const QueriedContext& context, pb::QueryAn
   return true;
 }
 
-void read_array(const AskDevice& ask, const std::optional<QueriedContext>& context, pb::QueryAnswered& answer) {
-  if (context && driver_behind(ask).tile_reads && read_tiles(ask, *context, answer)) return;
+void read_array(const AskDevice& ask, const QueryRequest& request, pb::QueryAnswered& answer) {
+  const hardware::Driver& driver = driver_behind(ask, request);
+  if (request.context && driver.tile_reads && read_tiles(ask, *request.context, answer)) return;
   answer.clear_array_context();
   answer.clear_array_status();
-  read_array_status(ask, answer);
+  read_array_status(ask, driver, request.columns, answer);
 }
 
 void save_coredump(const AskDevice& ask, const QueriedContext& context, int file) {
@@ -121,8 +125,8 @@ pb::QueryAnswered run_query(const AskDevice& ask, const QueryRequest& request) {
   const uint64_t start_ns = now_ns();
   pb::QueryAnswered answer;
   list_contexts(ask, answer);
-  if (request.array_status) read_array(ask, request.context, answer);
-  if (request.context && request.coredump >= 0 && driver_behind(ask).coredumps)
+  if (request.array_status) read_array(ask, request, answer);
+  if (request.context && request.coredump >= 0 && driver_behind(ask, request).coredumps)
     save_coredump(ask, *request.context, request.coredump);
   answer.set_duration_ns(now_ns() - start_ns);
   return answer;

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "hardware/npus.h"
 #include "record/recorder.h"
 
 namespace xdna {
@@ -16,6 +17,9 @@ struct QueryRequest {
   uint32_t minor = 0;
   /// Also ask the firmware for the state of every tile.
   bool array_status = false;
+  /// Those of the NPU, and the name of the driver's timeout parameter, which tells drivers apart.
+  uint32_t columns = kColumns;
+  std::string timeout_parameter{};
   /// The context that has stalled. AMD's DKMS driver can read that context's own tiles.
   std::optional<QueriedContext> context{};
   /// The open file for that driver's dump of the context's tiles, or negative.

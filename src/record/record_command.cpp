@@ -3,8 +3,11 @@
 
 #include <filesystem>
 
+#include "base/file.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "hardware/drivers.h"
+#include "record/group_witness.h"
 #include "record/identity.h"
 #include "record/machine.h"
 #include "record/record.h"
@@ -25,11 +28,31 @@ class Parent {
   int run() {
     while (!status_ && (give_up_ns_ == 0 || now_ns() < give_up_ns_)) serve();
     if (status_) await_abandoned_jobs();
-    session_.finish(status_, status_ ? notice::Ending::CommandEnded : notice::Ending::CommandLeftRunning);
+    pb::End end;
+    if (status_) {
+      end.set_exit_status(static_cast<uint32_t>(*status_));
+      end.set_left_running(count_left_running());
+    }
+    session_.finish(end, status_ ? notice::Ending::CommandEnded : notice::Ending::CommandLeftRunning);
     return status_.value_or(128 + SIGTERM);
   }
 
  private:
+  /// We adopt the command's orphans. Our own helpers are forks, and have our command line; a zombie has none.
+  [[nodiscard]] uint32_t count_left_running() const {
+    const auto command_line = [](std::string_view pid) {
+      return read_file(fmt::format("/proc/{}/cmdline", pid), 64 * kMiB).value_or("");
+    };
+    const Bytes ours = command_line("self");
+    const Bytes children = read_file("/proc/thread-self/children", kMiB).value_or("");
+    uint32_t count = 0;
+    for (const std::string_view pid : split(children, " \n")) {
+      const Bytes theirs = command_line(pid);
+      if (!theirs.empty() && theirs != ours && pid != std::to_string(witness_.pid())) ++count;
+    }
+    return count;
+  }
+
   /// A job can outlive its process. If its stall is still unexplained, the driver's timeout may explain it.
   void await_abandoned_jobs() {
     const Timeline& timeline = session_.recorder().timeline();
@@ -63,17 +86,20 @@ class Parent {
       return;
     }
     if (status_) {
-      give_up_ns_ = now_ns();
+      if (asks_to_stop(signal->ssi_signo)) give_up_ns_ = now_ns();
       return;
     }
-    // The terminal signals the command itself. What a process sends to us was meant for the command too.
-    if (signal->ssi_code != SI_KERNEL || number == SIGHUP) kill(child_, number);
+    // What is sent to us was meant for the command, which has had it already if it went to our group.
+    const bool to_group = witness_.group_got(number);
+    const bool from_terminal = signal->ssi_code == SI_KERNEL && number != SIGHUP && number != SIGALRM;
+    if (!from_terminal && (!to_group || getpgid(child_) != getpgrp())) kill(child_, number);
     if (number == SIGTERM && give_up_ns_ == 0) give_up_ns_ = now_ns() + kGraceNs;
   }
 
   Session& session_;
   Fd signals_;
   pid_t child_;
+  GroupWitness witness_;
   std::optional<int> status_;
   uint64_t give_up_ns_ = 0;
 };
@@ -125,6 +151,11 @@ Result<int> record_command(RecordOptions options, const std::vector<std::string>
     files.capture.discard();
     options.tell(notice::Trouble{child.error()});
     return kCannotRun;
+  }
+  if (const Result<> moved = files.capture.move_old_aside(); !moved) {
+    options.tell(notice::Trouble{moved.error()});
+    sigprocmask(SIG_SETMASK, &original, nullptr);
+    return wait_for(*child);
   }
   // With no probes, the recorder looks into the command by itself, and so needs the rights that the command has.
   if (!header.unprivileged()) TRY(drop_privileges(Keep::Signalling));

@@ -26,6 +26,7 @@ Result<int> record_running(RecordOptions options, std::optional<uint64_t> durati
 
   TRY(become_invoking_user());
   RecordFiles files = TRY(RecordFiles::open(options));
+  TRY(files.capture.move_old_aside());
   TRY(drop_privileges());
   pb::Header header = make_header(options, minor, **link, program);
   header.set_scope(pid != 0 ? pb::Header::PROCESS : pb::Header::ALL);
@@ -37,11 +38,11 @@ Result<int> record_running(RecordOptions options, std::optional<uint64_t> durati
   while (session.recorder().collecting() && !readable(process.get()) &&
          elapsed(header.boottime_ns(), now_ns()) < duration_ns.value_or(UINT64_MAX)) {
     const auto signal = session.serve(signals.get());
-    if (signal && signal->ssi_signo != SIGCHLD) break;
+    if (signal && asks_to_stop(signal->ssi_signo)) break;
     while (signal && waitpid(-1, nullptr, WNOHANG) > 0) {
     }
   }
-  return session.finish(std::nullopt, notice::Ending::RecordingEnded);
+  return session.finish({}, notice::Ending::RecordingEnded);
 }
 
 }  // namespace xdna

@@ -5,6 +5,7 @@
 #include "base/process.h"
 #include "formats/ioctl.h"
 #include "formats/txn.h"
+#include "timeline/garbled.h"
 #include "timeline/stalls.h"
 
 namespace xdna {
@@ -42,11 +43,13 @@ void Recorder::start_timeline() {
 }
 
 void Recorder::add(uint64_t time_ns, const pb::Event& event) {
+  if (is_garbled(event, mailbox_filter_)) return;
+  const size_t jobs_before = timeline_.jobs.size();
   builder_->add(time_ns, event);
   // Ticks show how long something waited, and bound a later loss. An idle run needs only the first.
   const bool was_idle = std::exchange(idle_, event.has_tick() && is_idle(timeline_));
   if (!was_idle || !idle_) sink_.add(time_ns, event);
-  if (options_.keep_buffers && event.call().has_submit()) note_arguments(event.call().submit());
+  if (options_.keep_buffers && timeline_.jobs.size() != jobs_before) note_arguments(event.call().submit());
 }
 
 void Recorder::add_sources(std::vector<pollfd>& sources) const {
@@ -88,15 +91,14 @@ void Recorder::restart(const std::set<uint32_t>& blobs, const std::function<void
   timeline_.recording.end_ns = end_ns;
 }
 
-void Recorder::finish(std::optional<int> exit_status) {
+void Recorder::finish(const pb::End& end) {
   wait_briefly(kLastRecordsMs, [&](auto& sources) { reader_.add_sources(sources); }, [&] { reader_.check(); });
   if (!collecting_) return;
   link_->stop();
   while (collecting_ && readable(link_->fd(), kLastRecordsMs)) receive();
   if (options_.keep_buffers && reader_.busy()) ++unread_buffers_;
   pb::Event event;
-  pb::End& end = *event.mutable_end();
-  if (exit_status) end.set_exit_status(static_cast<uint32_t>(*exit_status));
+  *event.mutable_end() = end;
   add(timeline_.recording.end_ns, event);
 }
 

@@ -44,7 +44,7 @@ class Recorder : public EventSink {
   /// Starts the timeline afresh, from the events that `fill` gives it and with only these blobs.
   void restart(const std::set<uint32_t>& blobs, const std::function<void(EventSink&)>& fill);
   /// Has the collector send what it still has, and ends the events in good order.
-  void finish(std::optional<int> exit_status);
+  void finish(const pb::End& end);
 
   [[nodiscard]] uint64_t now() const { return options_.clock(); }
   [[nodiscard]] const pb::Header& header() const { return header_; }
@@ -70,6 +70,7 @@ class Recorder : public EventSink {
   std::unique_ptr<TimelineBuilder> builder_;
   BlobTable blobs_;
   Decoder decoder_;
+  mailbox::Filter mailbox_filter_;
   FoundCalls found_;
   MemoryReader reader_;
   uint64_t unread_buffers_ = 0, streams_wanted_ = 0;

@@ -1,5 +1,6 @@
 #include "record/session.h"
 
+#include "hardware/drivers.h"
 #include "record/machine.h"
 
 namespace xdna {
@@ -19,7 +20,7 @@ pb::Header make_header(const RecordOptions& options, uint32_t minor, const Colle
 Result<RecordFiles> RecordFiles::open(const RecordOptions& options) {
   RecordFiles files;
   files.coredump = TRY(ReservedFile::open(options.coredump, ReservedFile::Access::Private));
-  files.capture = TRY(ReservedFile::open(options.output, ReservedFile::Access::Private));
+  files.capture = TRY(ReservedFile::open_capture(options.output));
   return files;
 }
 
@@ -32,7 +33,10 @@ Session::Session(const RecordOptions& options, Link link, RecordFiles& files, co
                             .query_mode = options.query_mode,
                             .coredump = files.coredump.fd(),
                             .tell = options.tell,
-                            .sync = [this] { note(writer_.sync()); }}) {}
+                            .sync = [this] { note(writer_.sync()); }}) {
+  if (!options.source.force_kprobes && recorder_.timeline().recording.has_probe(hardware::hooks::kIoctlReturn))
+    tell(notice::OnKprobes{});
+}
 
 void Session::note(const Result<>& written) {
   if (written || std::exchange(write_failed_, true)) return;
@@ -81,13 +85,14 @@ Result<int> Session::tell_final_verdict(notice::Ending ending) {
   return last->exit_status;
 }
 
-int Session::finish(std::optional<int> exit_status, notice::Ending ending) {
+int Session::finish(const pb::End& end, notice::Ending ending) {
   watchdog_.finish();
-  recorder_.finish(exit_status);
+  recorder_.finish(end);
   note(writer_.sync());
   const Result<int> status = tell_final_verdict(ending);
   if (!status) tell(notice::Trouble{status.error()});
   tell(notice::Finished{.capture = options_.output,
+                        .cut_short = write_failed_,
                         .unread_buffers = recorder_.unread_buffers() != 0,
                         .missing_coredump = coredump_.unwritten()});
   return status.value_or(1);

@@ -37,7 +37,7 @@ class Session {
   /// Waits up to a second for something to do, and does it. Gives the signal that came, if any.
   std::optional<signalfd_siginfo> serve(int signals);
   /// Closes the capture and tells the verdict. Gives what `diagnose` would exit with.
-  int finish(std::optional<int> exit_status, notice::Ending ending);
+  int finish(const pb::End& end, notice::Ending ending);
 
   void tell(const notice::Any& what) const { options_.tell(what); }
   [[nodiscard]] const Recorder& recorder() const { return recorder_; }

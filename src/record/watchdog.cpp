@@ -17,6 +17,17 @@ bool sample_is_due(const Timeline& timeline, const Job& job, uint64_t time_ns) {
          elapsed(last.end_ns, time_ns) > pause_ns;
 }
 
+/// Where lost events may hide a stalled job's end, the driver's counters settle it. They are asked for once other jobs
+/// have shown that the firmware is alive, so that the query destroys no evidence.
+bool doubt_needs_counters(const Timeline& timeline, uint64_t time_ns) {
+  if (timeline.queries.size() >= kMaxQueries || timeline.messages.empty()) return false;
+  if (!timeline.queries.empty() && elapsed(timeline.queries.back().begin_ns, time_ns) < 2 * kSecond) return false;
+  const uint64_t working_ns = std::ranges::max(timeline.last_interrupt_ns);
+  return std::ranges::any_of(doubtful_jobs(timeline), [&](JobId id) {
+    return elapsed(timeline.started_ns(timeline[id]), working_ns) > timeline.recording.stall_ns / 2;
+  });
+}
+
 }  // namespace
 
 Watchdog::Situation Watchdog::observe() const {
@@ -125,6 +136,7 @@ bool Watchdog::query_is_due() const {
   const Timeline& timeline = recorder_.timeline();
   const Recording& recording = timeline.recording;
   if (query_ || options_.query_mode == QueryMode::Never || false_alarms_ >= kMaxFalseAlarms) return false;
+  if (doubt_needs_counters(timeline, recorder_.now())) return true;
   // Only the driver's counters can show a job that was stuck before we came.
   if (timeline.queries.empty() && !timeline.clients.empty() && timeline.clients.front().found)
     return elapsed(recording.start_ns, recording.end_ns) >= recording.stall_ns;
@@ -145,7 +157,10 @@ void Watchdog::start_query() {
   unqueried_since_ns_.reset();
   const Timeline& timeline = recorder_.timeline();
   QueryRequest request{.minor = timeline.clients.back().minor,
-                       .array_status = options_.query_mode == QueryMode::ContextsAndArray};
+                       .array_status = options_.query_mode == QueryMode::ContextsAndArray,
+                       .timeout_parameter = timeline.recording.timeout_parameter};
+  if (const auto* npu = hardware::find_npu(timeline.recording.pci_device, timeline.recording.pci_revision))
+    request.columns = npu->array.columns;
   if (!situation_.jobs.empty()) {
     const Context& context = timeline[timeline[situation_.jobs.front()].context];
     request.context = {.pid = timeline[context.client].pid, .handle = context.handle};

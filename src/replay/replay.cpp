@@ -2,6 +2,7 @@
 
 #include "analysis/diagnose.h"
 #include "base/file.h"
+#include "base/reserved_file.h"
 #include "base/temp_folder.h"
 #include "replay/as_capture.h"
 #include "replay/confine.h"
@@ -47,8 +48,9 @@ class Replayer {
   }
 
   /// Keeps the recording of the last attempt, or the plan itself where no device ran it.
-  [[nodiscard]] Result<> keep(const pb::Plan& plan, const Attempt& last) const {
-    Fd file = TRY(open_output(options_.output, 0600));
+  [[nodiscard]] Result<> keep(const pb::Plan& plan, const Attempt& last, ReservedFile& output) const {
+    TRY(output.move_old_aside());
+    Fd file = output.take();
     if (last.diagnosis.source && last.diagnosis.source->derived) return write_capture(plan, std::move(file));
     const Bytes recorded = TRY(read_file(capture_, SIZE_MAX - 1));
     return write_all(file.get(), recorded);
@@ -71,6 +73,7 @@ std::optional<uint32_t> hang_of(const Diagnosis& diagnosis) {
 }  // namespace
 
 Result<Diagnosis> replay(const Timeline& timeline, const ReplayOptions& options) {
+  ReservedFile output = TRY(ReservedFile::open_capture(options.output));
   const Diagnosis original = diagnose(timeline);
   ReplayChoice choice = options.choice;
   // A capture that we write may go to a device later.
@@ -97,7 +100,7 @@ Result<Diagnosis> replay(const Timeline& timeline, const ReplayOptions& options)
     TRY(replayer.shrink_plan(plan, last));
     result.minimized = {count_runs(plan), count_ops(plan), last.hung_step.has_value()};
   }
-  if (!options.output.empty()) TRY(replayer.keep(plan, last));
+  if (!options.output.empty()) TRY(replayer.keep(plan, last, output));
 
   Diagnosis& diagnosis = last.diagnosis;
   result.offline = diagnosis.source && diagnosis.source->derived;

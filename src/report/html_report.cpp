@@ -131,9 +131,12 @@ std::string to_html(const Report& report, const Timeline& timeline) {
   if (!timeline.jobs.empty() && !timeline.recording.derived)
     out += "<h2>The last jobs</h2>\n" + jobs_figure(timeline, report) + "\n";
   if (report.baseline) out += text_section("Against the baseline", baseline_text(*report.baseline));
-  return out + list_section("Findings", findings) + list_section("Evidence", report.evidence) +
+  out += list_section("Findings", findings) + list_section("Evidence", report.evidence) +
          list_section("Ruled out", report.ruled_out) + list_section("Not known", report.missing) +
-         text_section("Stacks", stacks_text(report)) + "</html>\n";
+         text_section("Stacks", stacks_text(report));
+  for (const Report& other : report.other_incidents)
+    out += text_section("Another incident", other_incident_title(other) + "\n" + to_text(other, false));
+  return out + "</html>\n";
 }
 
 }  // namespace xdna

@@ -144,7 +144,9 @@ Json place_json(const Place& place) {
   return out;
 }
 
-Json to_json(const Report& report) {
+namespace {
+
+Json one_report_json(const Report& report) {
   Json findings = Json::array();
   for (const ReportedFinding& finding : report.findings) findings.push_back(finding_json(finding));
   Json candidates = Json::array();
@@ -183,6 +185,18 @@ Json to_json(const Report& report) {
                       {"commands", source->commands},         {"streams_checked", source->streams_checked},
                       {"lost_events", source->lost_events}};
   }
+  return out;
+}
+
+}  // namespace
+
+Json to_json(const Report& report) {
+  Json out = one_report_json(report);
+  if (!report.source) return out;
+  Json incidents = Json::array();
+  if (report.is_incident) incidents.push_back(out);
+  for (const Report& other : report.other_incidents) incidents.push_back(one_report_json(other));
+  out["incidents"] = std::move(incidents);
   return out;
 }
 

@@ -61,6 +61,8 @@ Report to_report(const Diagnosis& diagnosis) {
   wording::add_log(diagnosis, report);
   wording::add_blind_spots(diagnosis, report);
   if (diagnosis.replay) report.replay_summary = wording::replay_summary(*diagnosis.replay, diagnosis.verdict);
+  report.is_incident = diagnosis.source && is_incident(diagnosis);
+  for (const Diagnosis& other : diagnosis.other_incidents) report.other_incidents.push_back(to_report(other));
   return report;
 }
 

@@ -43,6 +43,9 @@ struct Report : Conclusion {
   std::string next_step;
   /// Only for a replay: how it compares with the capture.
   std::string replay_summary;
+  /// Whether this is the first of a capture's incidents; and the others.
+  bool is_incident = false;
+  std::vector<Report> other_incidents;
 };
 
 Report to_report(const Diagnosis& diagnosis);

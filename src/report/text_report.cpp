@@ -177,7 +177,9 @@ std::string coloured(std::string_view text, Verdict verdict) {
   return fmt::format("\x1b[1;{}m{}\x1b[0m", colour, text);
 }
 
-std::string to_short_text(const Report& report, bool colour) {
+namespace {
+
+std::string opening_text(const Report& report, bool colour) {
   std::string out;
   if (report.replay) out += replay_text(*report.replay, report.replay_summary);
   out += colour ? coloured(name_of(report.verdict), report.verdict) : name_of(report.verdict);
@@ -194,8 +196,8 @@ std::string to_short_text(const Report& report, bool colour) {
   return out;
 }
 
-std::string to_text(const Report& report, bool colour) {
-  std::string out = to_short_text(report, colour);
+std::string whole_text(const Report& report, bool colour) {
+  std::string out = opening_text(report, colour);
   if (report.model) out += model_text(*report.model);
   out += findings_text(report);
   if (report.baseline) out += "\nAgainst the baseline\n" + baseline_text(*report.baseline);
@@ -205,5 +207,23 @@ std::string to_text(const Report& report, bool colour) {
   out += section("Not known", report.missing);
   return out + "\nNext step\n" + wrap("  ", report.next_step);
 }
+
+std::string each_incident(const Report& report, bool colour, std::string (*text_of)(const Report&, bool)) {
+  std::string out = text_of(report, colour);
+  for (const Report& other : report.other_incidents)
+    out += fmt::format("\n{}:\n\n{}", other_incident_title(other), text_of(other, colour));
+  return out;
+}
+
+}  // namespace
+
+std::string other_incident_title(const Report& other) {
+  if (!other.process) return "Another incident";
+  return fmt::format("Another incident, in {} (pid {})", other.process->name, other.process->pid);
+}
+
+std::string to_short_text(const Report& report, bool colour) { return each_incident(report, colour, opening_text); }
+
+std::string to_text(const Report& report, bool colour) { return each_incident(report, colour, whole_text); }
 
 }  // namespace xdna

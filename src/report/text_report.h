@@ -22,4 +22,7 @@ std::string wrap(std::string_view lead, std::string_view text);
 /// In a terminal's green, yellow or red, as suits the verdict.
 std::string coloured(std::string_view text, Verdict verdict);
 
+/// The heading for one of a report's `other_incidents`.
+std::string other_incident_title(const Report& other);
+
 }  // namespace xdna

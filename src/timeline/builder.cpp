@@ -1,8 +1,12 @@
 #include "timeline/builder.h"
 
+#include <span>
+
 #include "base/text.h"
 #include "formats/array_status.h"
 #include "hardware/npus.h"
+#include "timeline/garbled.h"
+#include "timeline/stalls.h"
 
 namespace xdna {
 namespace {
@@ -34,6 +38,8 @@ TimelineBuilder::TimelineBuilder(const pb::Header& header, Timeline& timeline, J
   recording.device = printable(header.machine().device());
   recording.firmware = printable(header.machine().firmware());
   recording.virtual_npu = header.machine().virtual_npu();
+  recording.pci_device = header.machine().pci_device();
+  recording.pci_revision = header.machine().pci_revision();
   recording.derived = header.derived();
   recording.unprivileged = header.unprivileged();
   recording.scope = static_cast<Scope>(std::clamp<int>(header.scope(), pb::Header::Scope_MIN, pb::Header::Scope_MAX));
@@ -49,6 +55,8 @@ void TimelineBuilder::add(uint64_t time_ns, const pb::Event& event) {
   Recording& recording = timeline_.recording;
   ++recording.events;
   if (joins_ != nullptr && Joins::covers(event)) joins_->next_event();
+  if (is_garbled(event, mailbox_filter_)) return;
+  if (std::exchange(after_damage_, false)) timeline_.add_gap({last_tick_ns_, std::max(time_ns, last_tick_ns_), 0});
   const uint32_t tid = event.tid();
   switch (event.kind_case()) {
     case pb::Event::kCall: begin_call(time_ns, tid, event.call()); break;
@@ -60,7 +68,17 @@ void TimelineBuilder::add(uint64_t time_ns, const pb::Event& event) {
     case pb::Event::kClientOpened: open_client(time_ns, event.client_opened()); break;
     case pb::Event::kClientClosed: close_client(time_ns, event.client_closed()); break;
     case pb::Event::kTick: last_tick_ns_ = time_ns; break;
-    case pb::Event::kEnd: recording.closed = true; break;
+    case pb::Event::kEnd:
+      recording.closed = true;
+      recording.left_running = event.end().left_running();
+      break;
+    case pb::Event::kUnreadableBytes:
+      recording.unreadable_bytes += event.unreadable_bytes();
+      timeline_.add_gap({last_tick_ns_, std::max(time_ns, last_tick_ns_), 0});
+      after_damage_ = true;
+      break;
+    case pb::Event::kPaused: note_pause(time_ns, handles_of(event.paused(), 0, time_ns).client); break;
+    case pb::Event::kQueueNamed: driver_.add(event.queue_named()); return;
     case pb::Event::kInterrupt: device_.add(time_ns, event.interrupt()); break;
     case pb::Event::kMapped: add_mapping(time_ns, event.mapped()); break;
     case pb::Event::kStatus: driver_.add(tid, event.status()); break;
@@ -85,11 +103,7 @@ void TimelineBuilder::add(uint64_t time_ns, const pb::Event& event) {
         driver_.set_watched(time_ns, event.driver() == pb::WATCHED);
       }
       break;
-    case pb::Event::kLost:
-      recording.lost_log_lines += event.lost().log_lines();
-      if (event.lost().events() != 0) timeline_.add_gap({last_tick_ns_, time_ns, event.lost().events()});
-      last_tick_ns_ = time_ns;
-      break;
+    case pb::Event::kLost: add_loss(time_ns, event.lost()); break;
     // These are stamped by the recorder, which may be ahead of the probes: they do not move the end.
     case pb::Event::kBlob:
       timeline_.compressed_blobs[BlobId{event.blob().id()}] = event.blob().zstd();
@@ -156,6 +170,35 @@ void TimelineBuilder::close_client(uint64_t time_ns, uint32_t client) {
   });
 }
 
+void TimelineBuilder::add_loss(uint64_t time_ns, const pb::Lost& lost) {
+  timeline_.recording.lost_log_lines += lost.log_lines();
+  const Gap::Kind kind = lost.skipped() == lost.events() ? Gap::Kind::Skipped : Gap::Kind::Dropped;
+  if (lost.events() != 0) timeline_.add_gap({last_tick_ns_, time_ns, lost.events()}, kind);
+  last_tick_ns_ = time_ns;
+}
+
+/// The library in a stopped process sees nothing end, so the time until now counts for nothing.
+void TimelineBuilder::note_pause(uint64_t time_ns, ClientId client) {
+  for (const Context& context : timeline_.contexts) {
+    if (context.client != client) continue;
+    for (const JobId job : std::span(context.jobs).subspan(context.first_unfinished)) timeline_[job].run_ns = time_ns;
+  }
+  for (const auto& [tid, index] : timeline_.open_calls) {
+    if (timeline_.calls[index].client == client) timeline_.calls[index].begin_ns = time_ns;
+  }
+}
+
+/// The driver's counters settle what lost events left open.
+void TimelineBuilder::apply_counters(const Query& query, const Query::Counters& counters) {
+  Context& context = timeline_[counters.context];
+  if (counters.completions < counters.submissions) {
+    context.counted_ns = query.begin_ns;
+    context.completions = counters.completions;
+  }
+  const auto last = timeline_.find_job(counters.context, counters.completions - 1);
+  if (last && end_may_be_lost(timeline_, timeline_[*last])) driver_.note_finished(*last);
+}
+
 void TimelineBuilder::add_mapping(uint64_t time_ns, const pb::Mapped& mapped) {
   Handles& handles = handles_of(mapped.client(), 0, time_ns);
   const auto found = handles.map_offsets.find(mapped.map_offset());
@@ -208,12 +251,14 @@ void TimelineBuilder::answer_query(uint64_t time_ns, const pb::QueryAnswered& an
   Query& query = timeline_.queries.back();
   query.end_ns = time_ns;
   query.asked_for_array = answer.has_array_result();
+  query.array_error = -std::clamp(answer.array_result(), INT16_MIN, 0);
   query.array_status = spread_columns(answer.array_status(), answer.array_columns());
   if (answer.has_array_context()) query.array_context = queried_context(answer.array_context());
   for (const pb::ContextState& state : answer.contexts()) {
     const auto context = queried_context(state);
     if (!context) continue;
     query.counters.push_back({*context, state.submissions(), state.completions()});
+    apply_counters(query, query.counters.back());
     if (state.context_pc() == 0 && state.fatal_type() == 0) continue;
     timeline_.health.push_back({.time_ns = time_ns,
                                 .context = context,

@@ -36,6 +36,7 @@ class TimelineBuilder : public EventSink {
   void open_client(uint64_t time_ns, const pb::ClientOpened& opened);
   void close_client(uint64_t time_ns, uint32_t client);
   void begin_call(uint64_t time_ns, uint32_t tid, const pb::Call& call);
+  void end_unreturned_call(uint64_t time_ns, Call& call);
   void configure_context(ContextId id, const pb::Call& event);
   /// How many runs of its runlist came before a chain that this thread submits.
   [[nodiscard]] uint32_t runlist_offset(uint32_t tid, ContextId context) const;
@@ -49,6 +50,9 @@ class TimelineBuilder : public EventSink {
   CallSubject describe_buffer(Handles& handles, uint32_t handle, const pb::Buffer& described);
   void add_contents(uint64_t time_ns, const pb::Contents& contents);
   void add_late_stream(uint64_t time_ns, const pb::LateStream& late);
+  void add_loss(uint64_t time_ns, const pb::Lost& lost);
+  void note_pause(uint64_t time_ns, ClientId client);
+  void apply_counters(const Query& query, const Query::Counters& counters);
   void add_mapping(uint64_t time_ns, const pb::Mapped& mapped);
   void add_stack(uint64_t time_ns, uint32_t tid, const pb::Stack& stack);
   std::optional<ContextId> queried_context(const pb::ContextState& state);
@@ -63,6 +67,9 @@ class TimelineBuilder : public EventSink {
   std::set<uint32_t> recorder_pids_;
   std::map<uint32_t, size_t> last_calls_;  // by tid
   uint64_t last_tick_ns_;
+  mailbox::Filter mailbox_filter_;
+  /// The gap that damage leaves lasts until the next event.
+  bool after_damage_ = false;
 };
 
 }  // namespace xdna

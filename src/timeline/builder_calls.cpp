@@ -1,5 +1,6 @@
 // The ioctls: the jobs and waits that they begin, and the contexts, buffers and syncobjs that they make.
 #include "formats/ioctl.h"
+#include "hardware/drivers.h"
 #include "timeline/builder.h"
 
 namespace xdna {
@@ -17,8 +18,12 @@ void TimelineBuilder::begin_call(uint64_t time_ns, uint32_t tid, const pb::Call&
             .tid = tid,
             .handle = event.handle(),
             .number = static_cast<uint8_t>(event.number()),
-            .found = event.found()};
-  if (call.number == XDNA_IOCTL_EXEC_CMD && !call.found) {
+            .found = event.found(),
+            .sets_up_context =
+                event.number() == XDNA_IOCTL_CREATE_HWCTX || event.loads_design() || event.pdi_blobs_size() > 0};
+  // While the probes attached, only some of a job's events could be seen.
+  const bool is_watched = !call.found && time_ns >= timeline_.recording.start_ns;
+  if (call.number == XDNA_IOCTL_EXEC_CMD && is_watched) {
     call.subject = add_job(time_ns, tid, context_of(handles, event.handle()), event.submit());
   } else if (event.has_wait() && xdna_ioctl_waits(call.number) != 0) {
     call.subject = CallSubject::of_wait(add_wait(handles, event));
@@ -31,11 +36,18 @@ void TimelineBuilder::begin_call(uint64_t time_ns, uint32_t tid, const pb::Call&
     }
   }
   if (const auto open = timeline_.open_calls.find(tid); open != timeline_.open_calls.end()) {
-    timeline_.calls[open->second].end_ns = timeline_.calls[open->second].begin_ns;  // its return was lost
+    end_unreturned_call(time_ns, timeline_.calls[open->second]);
   }
   timeline_.open_calls[tid] = last_calls_[tid] = timeline_.calls.size();
   if (joins_ != nullptr) joins_->to_call(timeline_.calls.size());
   timeline_.calls.push_back(call);
+}
+
+/// Its thread has begun another. A kretprobe's misses are counted nowhere else.
+void TimelineBuilder::end_unreturned_call(uint64_t time_ns, Call& call) {
+  call.end_ns = call.begin_ns;
+  if (!call.found && timeline_.recording.has_probe(hardware::hooks::kIoctlReturn))
+    timeline_.add_gap({call.begin_ns, std::max(time_ns, call.begin_ns), 1}, Gap::Kind::Skipped);
 }
 
 void TimelineBuilder::configure_context(ContextId id, const pb::Call& event) {
@@ -123,7 +135,7 @@ void TimelineBuilder::end_call(uint64_t time_ns, uint32_t tid, const pb::Return&
   if (joins_ != nullptr) joins_->to_call(open.mapped());
   Call& call = timeline_.calls[open.mapped()];
   // Across a gap this may be the return of some later call, whose own beginning was lost.
-  const bool plausible = returned.result() != 0 || returned.queue() != 0;
+  const bool plausible = returned.result() != 0 || returned.queue() != 0 || !driver_.is_watched();
   call.end_ns = std::max(time_ns, call.begin_ns);
   call.result = static_cast<int16_t>(std::clamp(returned.result(), INT16_MIN, INT16_MAX));
   if (const Wait* wait = timeline_.wait_of(call)) {

@@ -7,11 +7,17 @@ namespace xdna {
 
 void DeviceEvents::add(uint64_t time_ns, const pb::Interrupt& interrupt) {
   if (!interrupt.worker()) {
-    last_interrupts_[interrupt.irq()] = timeline_.interrupts.size();
+    first_unserved_.try_emplace(interrupt.irq(), timeline_.interrupts.size());
     timeline_.interrupts.push_back({time_ns, interrupt.irq()});
-  } else if (const auto last = last_interrupts_.find(interrupt.irq()); last != last_interrupts_.end()) {
-    timeline_.interrupts[last->second].served = true;
+    timeline_.last_interrupt_ns.at(static_cast<uint8_t>(interrupt.irq())) = time_ns;
+    return;
   }
+  // One run of the worker serves every interrupt that came while it was queued.
+  const auto first = first_unserved_.extract(interrupt.irq());
+  if (!first) return;
+  const size_t oldest = std::max(first.mapped(), elapsed(kMaxCoalesced, timeline_.interrupts.size()));
+  for (size_t i = oldest; i < timeline_.interrupts.size(); ++i)
+    timeline_.interrupts[i].served |= timeline_.interrupts[i].irq == interrupt.irq();
 }
 
 void DeviceEvents::add(uint64_t time_ns, const pb::Fault& fault) {

@@ -17,6 +17,9 @@ class DeviceEvents {
   void add(uint64_t time_ns, const pb::Fault& fault);
 
  private:
+  /// How far back a worker's interrupts are looked for, among those of all channels.
+  static constexpr size_t kMaxCoalesced = 4096;
+
   void add_fault(const Fault& fault);
   void add_health(uint64_t time_ns, const hardware::DriverLine& line);
 
@@ -24,7 +27,7 @@ class DeviceEvents {
   hardware::IdleReportFilter idle_reports_;
   /// The IOMMU's tracepoint has given a fault, so those in the log are repeats.
   bool faults_are_traced_ = false;
-  std::map<uint32_t, size_t> last_interrupts_;  // by irq
+  std::map<uint32_t, size_t> first_unserved_;  // by irq
 };
 
 }  // namespace xdna

@@ -1,5 +1,6 @@
 #include "timeline/driver_events.h"
 
+#include "base/text.h"
 #include "formats/mailbox.h"
 #include "hardware/drivers.h"
 #include "timeline/stalls.h"
@@ -45,6 +46,7 @@ void DriverEvents::accept(JobId id, uint32_t queue) {
   first_unfinished = std::min(first_unfinished, static_cast<size_t>(place - jobs.begin()));
   jobs.insert(place, id);
   if (queue != 0) contexts_[queue] = job.context;
+  if (!watched_) timeline_.add_gap({job.submitted_ns, job.submitted_ns, 0}, Gap::Kind::Unwatched);
   if (auto early = unclaimed_.extract({queue, job.seq.value_or(0)})) {
     static_cast<Progress&>(job) = early.mapped();
     if (joins_ != nullptr) joins_->claim(early.key(), id);
@@ -85,6 +87,7 @@ void DriverEvents::note_outcome(uint64_t time_ns, JobId id) {
 }
 
 void DriverEvents::set_watched(uint64_t time_ns, bool watched) {
+  watched_ = watched;
   if (!watched) {
     unwatched_ns_ = time_ns;
     // Their answers may come unseen.
@@ -98,7 +101,7 @@ void DriverEvents::set_watched(uint64_t time_ns, bool watched) {
   for (auto job = timeline_.jobs.rbegin(); job != timeline_.jobs.rend() && job->submitted_ns > unwatched_ns_; ++job) {
     if (job->submitted_ns < time_ns) gap = {job->submitted_ns, time_ns, gap.events + 1};
   }
-  if (gap.events != 0) timeline_.add_gap(gap);
+  if (gap.events != 0) timeline_.add_gap(gap, Gap::Kind::Unwatched);
 }
 
 /// At the request where a marker has said which job is being run, and else at the marker that follows it.
@@ -109,11 +112,38 @@ void DriverEvents::send_job(uint64_t time_ns, Worker& worker, JobKey key) {
   job.reached_mailbox = worker.sent_on.has_value();
   job.channel = std::exchange(worker.sent_on, std::nullopt).value_or(0);
   job.after_switch = std::exchange(last_queue_, key.first) != key.first;
+  if (job.ended_ns != 0 || timeline_.occupants.size() >= kMaxUnclaimed) return;
+  const auto pid = pids_.find(key.first);
+  timeline_.occupants[key] = {.sent_ns = time_ns, .channel = job.channel, .pid = pid != pids_.end() ? pid->second : 0};
+}
+
+/// A context's jobs end in order, so this also drops those whose own end was lost.
+void DriverEvents::leave_array(uint64_t time_ns, JobKey key) {
+  auto& occupants = timeline_.occupants;
+  auto next = occupants.upper_bound(key);
+  while (next != occupants.begin()) {
+    auto& [earlier, occupant] = *std::prev(next);
+    if (earlier.first != key.first || occupant.ended_ns != 0) return;
+    if (earlier == key && elapsed(occupant.sent_ns, time_ns) >= timeline_.recording.stall_ns) {
+      occupant.ended_ns = time_ns;
+      --next;
+    } else {
+      occupants.erase(std::prev(next));
+    }
+  }
+}
+
+/// Drivers name a context "hwctx.PID.ID" or "ctx.PID.ID" (amdxdna_ctx.c).
+void DriverEvents::add(const pb::QueueNamed& named) {
+  const auto parts = split(named.name(), ".");
+  if (pids_.size() >= kMaxUnclaimed) pids_.erase(pids_.begin());
+  if (parts.size() == 3) pids_[named.queue()] = low_word(parse_number(parts[1]).value_or(0));
 }
 
 void DriverEvents::end_job(uint64_t time_ns, Worker& worker, JobKey key, ErtState state) {
   Progress& job = progress(key);
   job.ended_ns = time_ns;
+  leave_array(time_ns, key);
   // XRT can see a job complete and submit its packet again before the marker fires, so NEW here says nothing.
   job.state = state != ErtState::Unknown && state != ErtState::New ? state : worker.error;
   job.status = std::exchange(worker.status, 0);
@@ -156,7 +186,8 @@ void DriverEvents::add(uint64_t time_ns, uint32_t tid, const pb::Marker& marker)
       if (!worker.timeout)
         timeline_.timeouts.push_back({.begin_ns = time_ns, .end_ns = time_ns, .reset = true, .tid = tid});
       break;
-    default: break;
+    default:
+      if (!timeline_.recording.unknown_marker) timeline_.recording.unknown_marker = printable(marker.text());
   }
 }
 

@@ -22,11 +22,13 @@ class DriverEvents {
   void add(uint64_t time_ns, uint32_t tid, const pb::Mailbox& mailbox);
   void add(uint64_t time_ns, uint32_t tid, const pb::Timeout& timeout);
   void add(uint32_t tid, const pb::Status& status);
+  void add(const pb::QueueNamed& named);
   void add_command_error(uint32_t tid, uint32_t state);
   /// Notes the job as the latest failure, if it is one.
   void note_outcome(uint64_t time_ns, JobId job);
   /// The driver's tracepoints were released, or attached again.
   void set_watched(uint64_t time_ns, bool watched);
+  [[nodiscard]] bool is_watched() const { return watched_; }
 
  private:
   using JobKey = Joins::JobKey;
@@ -46,6 +48,7 @@ class DriverEvents {
   void join(uint32_t tid, std::optional<JobKey> key);
   void send_job(uint64_t time_ns, Worker& worker, JobKey key);
   void end_job(uint64_t time_ns, Worker& worker, JobKey key, ErtState state);
+  void leave_array(uint64_t time_ns, JobKey key);
   void advance_context(JobId job);
   void answer_job(uint64_t time_ns, JobKey key);
   /// Whether the event is the other half of the message at this index.
@@ -64,6 +67,8 @@ class DriverEvents {
   std::array<size_t, 256> since_request_{};
   uint32_t last_queue_ = 0;
   uint64_t unwatched_ns_ = 0;
+  bool watched_ = true;
+  std::map<uint32_t, uint32_t> pids_;  // by queue
 };
 
 }  // namespace xdna

@@ -11,9 +11,9 @@ bool has_unfinished_jobs(const Timeline& timeline) {
   });
 }
 
-/// The driver traces a request after its doorbell, by when a quick answer may have freed it. It then shows with any
-/// opcode and id: on a context's channel, where no management goes, or beside a response that seems to have no request.
-bool is_garbled(const Timeline& timeline, size_t index) {
+/// What mailbox::Filter cannot tell in time: a freed request that reads as a known one, before any answer has shown
+/// whose channel it is on, or beside a response that seems to have no request.
+bool was_freed(const Timeline& timeline, size_t index) {
   constexpr size_t kNear = 256;
   const Message& request = timeline.messages[index];
   for (size_t i = index - std::min(index, kNear); i < std::min(index + kNear, timeline.messages.size()); ++i) {
@@ -26,6 +26,30 @@ bool is_garbled(const Timeline& timeline, size_t index) {
     }
   }
   return false;
+}
+
+/// A wait for the job that is still blocked, and whose return cannot have been lost.
+bool is_awaited(const Timeline& timeline, const Job& job) {
+  return std::ranges::any_of(timeline.open_calls, [&](const auto& open) {
+    const Call& call = timeline.calls[open.second];
+    const Wait* wait = timeline.wait_of(call);
+    if (wait == nullptr || wait->point_count != 1 || call.begin_ns <= timeline.calls_whole_ns) return false;
+    const auto awaited = timeline.wait_points[wait->first_point].job;
+    return awaited && &timeline[*awaited] == &job;
+  });
+}
+
+/// The firmware cannot have answered the job, since its channel has had no interrupt and none can have been lost.
+bool had_no_interrupt(const Timeline& timeline, const Job& job) {
+  return job.reached_mailbox && job.ended_ns == 0 && timeline.interrupts_whole_ns < job.submitted_ns &&
+         timeline.last_interrupt_ns.at(job.channel) < job.submitted_ns;
+}
+
+/// The driver's counters had it unfinished when it was past the threshold.
+bool was_counted_unfinished(const Timeline& timeline, const Job& job) {
+  const Context& context = timeline[job.context];
+  return job.seq == context.completions &&
+         elapsed(timeline.started_ns(job), context.counted_ns) >= timeline.recording.stall_ns;
 }
 
 }  // namespace
@@ -72,17 +96,21 @@ bool only_queued(const Timeline& timeline, const Job& job) {
 
 bool end_may_be_lost(const Timeline& timeline, const Job& job) {
   if (!job.seq || job.answered || job.timed_out || job.end_implied) return false;
-  if (!timeline.lost_between(job.submitted_ns, job.ended_ns != 0 ? job.ended_ns : timeline.recording.end_ns))
-    return false;
-  // A wait for it that began after the last loss, and blocks, shows that it has not ended.
-  return std::ranges::none_of(timeline.open_calls, [&](const auto& open) {
-    const Call& call = timeline.calls[open.second];
-    const Wait* wait = timeline.wait_of(call);
-    if (wait == nullptr || wait->point_count != 1 || timeline.lost_between(call.begin_ns, timeline.recording.end_ns))
-      return false;
-    const auto awaited = timeline.wait_points[wait->first_point].job;
-    return awaited && &timeline[*awaited] == &job;
-  });
+  // A job that was seen to outlast the threshold is not cleared by a later loss.
+  const uint64_t stalled_ns = timeline.started_ns(job) + timeline.recording.stall_ns;
+  if (!timeline.lost_between(job.submitted_ns, job.ended_ns != 0 ? job.ended_ns : stalled_ns)) return false;
+  return !is_awaited(timeline, job) && !had_no_interrupt(timeline, job) && !was_counted_unfinished(timeline, job);
+}
+
+std::vector<JobId> doubtful_jobs(const Timeline& timeline) {
+  std::vector<JobId> doubtful;
+  for (const Context& context : timeline.contexts) {
+    if (context.first_unfinished >= context.jobs.size() || gone_ns(timeline, context) != 0) continue;
+    const JobId id = context.jobs[context.first_unfinished];
+    if (running_ns(timeline, timeline[id]) >= timeline.recording.stall_ns && end_may_be_lost(timeline, timeline[id]))
+      doubtful.push_back(id);
+  }
+  return doubtful;
 }
 
 bool is_hung(const Timeline& timeline, const Job& job) {
@@ -125,7 +153,7 @@ std::vector<const Message*> unanswered_requests(const Timeline& timeline) {
     if (message.answered_ns != 0 || message.opcode == mailbox::kAsyncEvent) continue;
     const uint64_t deadline_ns = message.sent_ns + kManagementPatienceNs;
     if (deadline_ns <= timeline.recording.end_ns && !timeline.lost_between(message.sent_ns, deadline_ns) &&
-        !is_garbled(timeline, index)) {
+        !was_freed(timeline, index)) {
       unanswered.push_back(&message);
     }
   }

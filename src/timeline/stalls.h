@@ -31,6 +31,9 @@ bool only_queued(const Timeline& timeline, const Job& job);
 /// Whether events were lost where the job's end, or the firmware's answer to it, would be.
 bool end_may_be_lost(const Timeline& timeline, const Job& job);
 
+/// The jobs that would be stalled but for that.
+std::vector<JobId> doubtful_jobs(const Timeline& timeline);
+
 /// Whether the job timed out, or stalled and never got the firmware's answer.
 bool is_hung(const Timeline& timeline, const Job& job);
 

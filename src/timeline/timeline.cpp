@@ -45,11 +45,15 @@ const Job* Timeline::previous(const Job& job) const {
 
 uint64_t Timeline::started_ns(const Job& job) const {
   const Job* before = previous(job);
-  const uint64_t start = std::max({job.submitted_ns, job.sent_ns, before != nullptr ? before->ended_ns : 0});
+  const uint64_t resumed_ns = recording.unprivileged ? job.run_ns : 0;
+  const uint64_t start =
+      std::max({job.submitted_ns, job.sent_ns, resumed_ns, before != nullptr ? before->ended_ns : 0});
   return job.ended_ns != 0 ? std::min(start, job.ended_ns) : start;
 }
 
-void Timeline::add_gap(Gap gap) {
+void Timeline::add_gap(Gap gap, Gap::Kind kind) {
+  if (kind != Gap::Kind::Unwatched) calls_whole_ns = std::max(calls_whole_ns, gap.to_ns);
+  if (kind != Gap::Kind::Skipped) interrupts_whole_ns = std::max(interrupts_whole_ns, gap.to_ns);
   while (!gaps.empty() && (gaps.back().from_ns > gap.from_ns || gaps.back().to_ns > gap.to_ns)) {
     gap.from_ns = std::min(gap.from_ns, gaps.back().from_ns);
     gap.to_ns = std::max(gap.to_ns, gaps.back().to_ns);
@@ -60,6 +64,7 @@ void Timeline::add_gap(Gap gap) {
 }
 
 bool Timeline::lost_between(uint64_t from_ns, uint64_t to_ns) const {
+  if (from_ns != 0 && from_ns < recording.start_ns) return true;
   const auto gap = std::ranges::lower_bound(gaps, from_ns, {}, &Gap::to_ns);
   return gap != gaps.end() && gap->from_ns <= to_ns;
 }

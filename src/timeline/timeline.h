@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <map>
 #include <optional>
@@ -71,6 +72,8 @@ struct Context {
   size_t first_unfinished = 0;  // in `jobs`
   /// Jobs before those, that a flight recorder no longer holds.
   uint64_t earlier_jobs = 0;
+  /// When a query last found fewer completions than it had jobs, and how many.
+  uint64_t counted_ns = 0, completions = 0;
 };
 
 /// One run of a stream: a job has one, or a chain of them.
@@ -85,6 +88,7 @@ struct Command {
 
 /// How far the driver got with a job.
 struct Progress {
+  /// `run_ns` is when the scheduler took it up or, without root, when its process was last seen to be stopped.
   uint64_t run_ns = 0, sent_ns = 0, ended_ns = 0;
   /// The firmware's, where it failed the job; and the command of a chain that it failed.
   uint32_t status = 0;
@@ -177,7 +181,9 @@ struct Call {
   int16_t result = 0;
   uint8_t number = 0;
   /// It was under way when the recording began.
-  bool found = false;
+  bool found : 1 = false;
+  /// It makes a context or gives it its design. XRT's other uses of CONFIG_HWCTX may fail harmlessly.
+  bool sets_up_context : 1 = false;
   CallSubject subject{};
 };
 
@@ -241,6 +247,8 @@ struct Query {
   std::vector<Counters> counters;
   /// As `record --probe` does.
   bool asked_for_array = false;
+  /// The errno with which the driver refused that.
+  int array_error = 0;
   /// For all columns, those not in use being zero; empty if it was not asked for or not given.
   Bytes array_status;
   /// Whose tiles those are. The firmware's own dump does not say.
@@ -253,7 +261,20 @@ struct LogLine {
 };
 
 struct Gap {
+  enum class Kind : uint8_t {
+    Dropped,    // anything may be missing
+    Skipped,    // anything but an interrupt, whose probe is never preempted
+    Unwatched,  // anything but a call or its return
+  };
   uint64_t from_ns = 0, to_ns = 0, events = 0;
+};
+
+/// A job of any process, recorded or not, that the firmware has or had for longer than the stall threshold.
+struct Occupant {
+  uint64_t sent_ns = 0, ended_ns = 0;
+  uint8_t channel = 0;
+  /// From the driver's name for its context; 0 if the capture does not have that.
+  uint32_t pid = 0;
 };
 
 enum class Scope : uint8_t { Command, Process, All, User };
@@ -276,7 +297,15 @@ struct Recording {
   /// Everything up to this time is in the capture.
   uint64_t end_ns = 0;
   bool closed = false;
+  /// The reader's error, and how much of the file it passed over. A file that is only cut short has none of that.
   std::string damage;
+  uint64_t unreadable_bytes = 0;
+  /// Processes that outlived the recorded command.
+  uint32_t left_running = 0;
+  /// Both are 0 where the capture does not say.
+  uint32_t pci_device = 0, pci_revision = 0;
+  /// The first of the driver's job markers that no driver we know has.
+  std::optional<std::string> unknown_marker;
   uint64_t events = 0, lost_log_lines = 0;
 
   [[nodiscard]] bool has_probe(std::string_view name) const;
@@ -306,6 +335,12 @@ struct Timeline {
   std::vector<LogLine> log;
   /// In order of both their starts and their ends, as `add_gap` keeps them.
   std::vector<Gap> gaps;
+  /// The end of the latest gap that could hide a call's return, and of the latest that could hide an interrupt.
+  uint64_t calls_whole_ns = 0, interrupts_whole_ns = 0;
+  /// The latest on each mailbox channel.
+  std::array<uint64_t, UINT8_MAX + 1> last_interrupt_ns{};
+  /// By the driver's queue and seq.
+  std::map<std::pair<uint32_t, uint64_t>, Occupant> occupants;
   std::map<BlobId, Bytes> compressed_blobs;
   /// The designs that `bundle` took the core code out of.
   std::set<BlobId> stripped_blobs;
@@ -324,7 +359,7 @@ struct Timeline {
 
   [[nodiscard]] const Client& client_of(const Job& job) const { return (*this)[(*this)[job.context].client]; }
 
-  void add_gap(Gap gap);
+  void add_gap(Gap gap, Gap::Kind kind = Gap::Kind::Dropped);
 
   [[nodiscard]] Result<Bytes> blob(BlobId id) const;
   [[nodiscard]] std::optional<JobId> find_job(ContextId context, uint64_t seq) const;
@@ -332,6 +367,7 @@ struct Timeline {
   [[nodiscard]] const Job* previous(const Job& job) const;
   /// When the device could first have worked on it.
   [[nodiscard]] uint64_t started_ns(const Job& job) const;
+  /// What is stamped before the recording's start was seen while the probes attached, and is not whole either.
   [[nodiscard]] bool lost_between(uint64_t from_ns, uint64_t to_ns) const;
   [[nodiscard]] uint64_t lost_events() const;
   /// How many jobs the driver has accepted in a context.

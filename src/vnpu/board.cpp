@@ -9,7 +9,6 @@
 namespace xdna {
 namespace {
 
-constexpr const hardware::Npu& kNpu = hardware::kNpu5;
 constexpr const hardware::BoardRegisters& kBoard = hardware::kXdna2Board;
 
 enum Region : uint8_t {
@@ -44,12 +43,12 @@ Ring responses_of(uint32_t channel) {
   return {first.tail + 8, first.head + 8, first.buffer + kRingBytes};
 }
 
-/// A Strix Halo NPU with the capabilities that SVA needs.
-Bytes configuration_space() {
+/// With the capabilities that SVA needs.
+Bytes configuration_space(const hardware::Npu& npu) {
   Bytes space(4096, '\0');
   put(space, 0,
-      pack_words({uint32_t{kNpu.pci_device} << 16 | hardware::kPciVendor, 0x00100000 /* has capabilities */,
-                  0x11800000U /* class */ | kNpu.pci_revision}));
+      pack_words({uint32_t{npu.pci_device} << 16 | hardware::kPciVendor, 0x00100000 /* has capabilities */,
+                  0x11800000U /* class */ | npu.pci_revision}));
   store<uint8_t>(space, 0x34, 0x40);
   put(space, 0x40, pack_words({0x00035001}));                                            // power management
   put(space, 0x50, pack_words({0x0092A010, 0x8000}));                                    // PCIe, integrated endpoint
@@ -63,13 +62,13 @@ Bytes configuration_space() {
 
 }  // namespace
 
-Board::Board(uint32_t protocol_major, uint32_t protocol_minor)
-    : protocol_major_(protocol_major), protocol_minor_(protocol_minor) {
+Board::Board(const hardware::Npu& npu, uint32_t protocol_major, uint32_t protocol_minor)
+    : npu_(npu), protocol_major_(protocol_major), protocol_minor_(protocol_minor) {
   regions_[kRegisters].resize(kMiB);
   regions_[kSram].resize(512 * kKiB);
   regions_[kPsp].resize(4 * kKiB);
   regions_[kSmu].resize(4 * kKiB);
-  regions_[kConfigRegion] = configuration_space();
+  regions_[kConfigRegion] = configuration_space(npu);
   store<uint32_t>(regions_[kPsp], kBoard.psp_command, kPspReady);
   store<uint32_t>(regions_[kRegisters], kBoard.registers_wait_mode, 1);
 }
@@ -96,7 +95,8 @@ void Board::write(uint32_t region, uint64_t offset, ByteView data) {
     if (u32(regions_[kPsp], kBoard.psp_command) == kPspStart) boot();
     store<uint32_t>(regions_[kRegisters], kBoard.registers_psp_response, 0);
     store<uint32_t>(regions_[kPsp], kBoard.psp_command, kPspReady);
-  } else if (region == kSmu && offset == kBoard.smu_interrupt && u32(data, 0) != 0) {
+  } else if (region == kSmu && offset == kBoard.smu_command) {
+    // Linux rings the interrupt next. AMD's own driver does not, on these NPUs (its aie_smu.c).
     if (!power_on_stalls_ || u32(regions_[kSmu], kBoard.smu_command) != kSmuPowerOn)
       store<uint32_t>(regions_[kSmu], kBoard.smu_response, 1);
   }

@@ -10,6 +10,7 @@
 
 #include "base/bytes.h"
 #include "base/fd.h"
+#include "hardware/npus.h"
 
 namespace xdna {
 
@@ -30,8 +31,10 @@ class Board {
     Bytes body{};
   };
 
-  Board(uint32_t protocol_major, uint32_t protocol_minor);
+  /// Any NPU that has kXdna2Board's registers.
+  Board(const hardware::Npu& npu, uint32_t protocol_major, uint32_t protocol_minor);
 
+  [[nodiscard]] const hardware::Npu& npu() const { return npu_; }
   [[nodiscard]] size_t region_bytes(uint32_t region) const { return region < kRegions ? regions_[region].size() : 0; }
   Bytes read(uint32_t region, uint64_t offset, uint32_t size);
   void write(uint32_t region, uint64_t offset, ByteView data);
@@ -58,6 +61,7 @@ class Board {
   void take_control(ByteView text);
   void post(Request request);
 
+  hardware::Npu npu_;
   uint32_t protocol_major_, protocol_minor_;
   std::atomic<bool> unknown_protocol_ = false;
   std::mutex mutex_;

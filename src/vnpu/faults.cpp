@@ -24,8 +24,11 @@ Result<> Faults::arm(std::string_view spec) {
     *this = {};
     return {};
   }
-  if (spec == "exact-op-index" || spec == "unknown-protocol") {
-    (spec == "exact-op-index" ? exact_op_index : unknown_protocol) = true;
+  for (const auto& [name, setting] :
+       {std::pair("exact-op-index", &exact_op_index), std::pair("unknown-protocol", &unknown_protocol),
+        std::pair("time-sharing", &time_sharing)}) {
+    if (spec != name) continue;
+    *setting = true;
     return {};
   }
   const auto number_after = [&](char mark, uint64_t absent) -> std::optional<uint64_t> {
@@ -38,8 +41,8 @@ Result<> Faults::arm(std::string_view spec) {
   const auto delay_ms = number_after(':', InjectedFault{}.delay_ms);
   if (name == kNames.end() || submission == 0 || !delay_ms) {
     return fail(
-        "'{}' is not a fault. Use NAME[@SUBMISSION][:MILLISECONDS], where NAME is {}; or exact-op-index or "
-        "unknown-protocol",
+        "'{}' is not a fault. Use NAME[@SUBMISSION][:MILLISECONDS], where NAME is {}; or exact-op-index, "
+        "unknown-protocol or time-sharing",
         printable(spec), list_text(kNames, "or"));
   }
   armed_[submissions_ + submission] = {static_cast<FaultKind>(name - kNames.begin()), low_word(*delay_ms)};

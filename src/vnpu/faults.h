@@ -32,7 +32,7 @@ struct InjectedFault {
 class Faults {
  public:
   /// Takes "NAME[@SUBMISSION][:MILLISECONDS]", counting submissions from 1 and from now;
-  /// "exact-op-index"; "unknown-protocol"; or "none", which undoes everything.
+  /// "exact-op-index"; "unknown-protocol"; "time-sharing"; or "none", which undoes everything.
   Result<> arm(std::string_view spec);
 
   /// Counts a submission, and gives its fault.
@@ -41,6 +41,8 @@ class Faults {
   bool unknown_protocol = false, ignore_queries = false, refuse_contexts = false, lose_management_interrupt = false;
   /// Real firmware often reports all ones in place of the op that it waits at.
   bool exact_op_index = false;
+  /// A stuck or slow job keeps every other context waiting, as on XDNA2.
+  bool time_sharing = false;
 
  private:
   uint64_t submissions_ = 0;

@@ -12,13 +12,24 @@ using namespace mailbox;
 
 constexpr uint32_t kSuccess = 0, kNoResources = 0x2000003, kInvalidParameter = 0x2000004, kBadInstruction = 0x3000002;
 
+/// `enum aie2_dev_revision`, in the driver's aie2_msg_priv.h.
+uint32_t revision_of(const hardware::Npu& npu) {
+  constexpr uint32_t kStrix = 2, kKrackan = 3, kStrixHalo = 5;
+  if (npu.name == hardware::kNpu4.name) return kStrix;
+  return npu.name == hardware::kNpu6.name ? kKrackan : kStrixHalo;
+}
+
 /// Each answer starts with a status, and must have exactly the size that the driver expects.
-Bytes fixed_answer(uint32_t opcode) {
+Bytes fixed_answer(uint32_t opcode, const hardware::Npu& npu) {
   const auto pair = [](uint32_t low, uint32_t high) { return low | high << 16; };
   switch (opcode) {
     case kFirmwareVersion: return pack_words({kSuccess, 1, 1, 2, 65});
     case kArrayVersion: return pack_words({kSuccess, pair(1, 1)});
-    case kRevision: return pack_words({kSuccess, 5 /* Strix Halo */, 0});
+    case kRevision: return pack_words({kSuccess, revision_of(npu), 0});
+    // Only AMD's own drivers ask for these (aie2_msg_priv.h). Nothing is logged or dumped, and every register reads 0.
+    case kConfigureLog: return Bytes(32, '\0');
+    case kCoredump: return Bytes(36, '\0');
+    case kTileAccess: return pack_words({kSuccess, 0});
     case kTelemetry: return pack_words({0, 0, 0, kSuccess});
     case kGetRuntimeConfig: return pack_words({kSuccess, 0, 0});
     case kTileInfo:
@@ -36,6 +47,10 @@ Result<> Firmware::run() {
   using enum Board::Request::Kind;
   while (true) {
     std::optional<Clock::time_point> deadline;
+    // A slow command that ends lets the contexts before it have their turn.
+    for (auto& [id, context] : contexts_) {
+      if (context.resume_at) work(context);
+    }
     for (auto& [id, context] : contexts_) {
       work(context);
       if (context.resume_at && !dead_)
@@ -84,7 +99,7 @@ void Firmware::manage(const Board::Request& request) {
     if (opcode == kDestroyContext) contexts_.erase(context);
   }
   board_.respond(
-      request, fixed_answer(opcode),
+      request, fixed_answer(opcode, board_.npu()),
       std::exchange(faults_.lose_management_interrupt, false) ? Board::Delivery::NoInterrupt : Board::Delivery::Whole);
 }
 
@@ -131,12 +146,20 @@ Bytes Firmware::report_array_status(ByteView body) {
   return pack_words({kSuccess, low_word(dump.size())});
 }
 
+bool Firmware::is_kept_waiting(const Context& context) const {
+  return faults_.time_sharing && !context.resume_at && std::ranges::any_of(contexts_, [](const auto& entry) {
+           return entry.second.stuck.has_value() || entry.second.resume_at.has_value();
+         });
+}
+
 void Firmware::work(Context& context) {
   while (!dead_ && !context.stuck && !context.queue.empty()) {
     const Board::Request& request = context.queue.front();
     if (!executes(request.opcode)) {
       if (request.opcode == kConfigureCu) context.partition.configure(request.body);
       board_.respond(request, pack_words({kSuccess}));
+    } else if (is_kept_waiting(context)) {
+      return;
     } else if (context.resume_at) {
       if (Clock::now() < *context.resume_at) return;
       context.resume_at.reset();

@@ -38,6 +38,8 @@ class Firmware {
   /// The op that a context is at, and its array's status.
   static std::pair<std::optional<uint32_t>, Bytes> position_of(Context& context);
   void arm(std::string_view spec);
+  /// Whether another context holds the array.
+  [[nodiscard]] bool is_kept_waiting(const Context& context) const;
   void work(Context& context);
   void execute(Context& context, const Board::Request& request, std::optional<FaultKind> fault);
 

@@ -115,8 +115,8 @@ TEST_CASE("seeded mistakes on other projects' AIE2P and AIE2 designs are caught 
     }
   }
   // The figures in docs/testing.md.
-  CHECK(pairs.size() == 0);
-  CHECK(mistakes == 0);
+  CHECK(pairs.size() == 13);
+  CHECK(mistakes == 75);
 }
 
 TEST_CASE("another design's stream is caught with no baseline", "[mistakes]") {

@@ -86,8 +86,8 @@ TEST_CASE("no run of a model that FastFlowLM ships is convicted", "[flm-cores]")
        "0.9.45/qwen3-1.7b", "0.9.45/qwen3-4b", "0.9.45/qwen3.5-0.8b", "0.9.45/qwen3.5-0.8b-long", "0.9.45/qwen3.5-2b",
        "0.9.45/qwen3.6-moe", "0.9.45/qwen3vl-4b"});
   // The figures in docs/testing.md.
-  CHECK(tally.runs == 0);
-  CHECK(tally.wholly_executed == 0);
+  CHECK(tally.runs == 315);
+  CHECK(tally.wholly_executed == 308);
 }
 
 TEST_CASE("nor is one of the Gemma and LFM2 families, which the interpreter was not built on", "[held-out]") {

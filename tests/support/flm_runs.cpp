@@ -21,7 +21,9 @@ std::vector<FlmRun> flm_runs(const std::string& name, const std::string& phase) 
                fmt::format("{}/{}", xclbins, fields.at(2)),
                fmt::format("{}/{}", streams, fields.at(3)),
                {{}, true}};
-    for (const std::string_view size : split(fields.at(4), ",")) run.buffers.sizes.push_back(parse_number(size));
+    // A run with no buffers has no last field.
+    const std::string_view sizes = fields.size() > 4 ? fields[4] : "";
+    for (const std::string_view size : split(sizes, ",")) run.buffers.sizes.push_back(parse_number(size));
     runs.push_back(std::move(run));
   }
   return runs;

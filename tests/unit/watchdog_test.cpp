@@ -244,7 +244,9 @@ TEST_CASE("an idle run keeps one tick, and its capture is closed after the last 
   WatchedRun run;
   for (int i = 0; i < 5; ++i) run.pass(1);
   run.collector->send(make_record({.kind = REC_CLOSE, .time_ns = run.script.now_ns(), .client = 1}));
-  run.recorder.finish(7);
+  pb::End end;
+  end.set_exit_status(7);
+  run.recorder.finish(end);
   std::vector<pb::Event> events;
   run.capture.each([&](uint64_t /*time_ns*/, const pb::Event& event) { events.push_back(event); });
   CHECK(std::ranges::count_if(events, &pb::Event::has_tick) == 1);
@@ -267,7 +269,7 @@ TEST_CASE("with --buffers an argument is read at its first submission only", "[r
     Recorder recorder(std::move(collector), capture, script.header(), {.keep_buffers = true});
     script.write(recorder);
     recorder.check();
-    recorder.finish(0);
+    recorder.finish({});
     const auto& contents = recorder.timeline().clients[0].buffers.back().contents;
     if (access == FakeProcess::Access::Granted) CHECK(must(recorder.timeline().blob(contents.at(0))) == "weights");
     CHECK(recorder.unread_buffers() == (access == FakeProcess::Access::Granted ? 0 : 1));

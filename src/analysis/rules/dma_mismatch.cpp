@@ -11,7 +11,7 @@ bool proves_hang(const Case& facts, const ReviewedRun& run) {
 
 /// Whether the run is in the hung job, or ran before it in the same context.
 bool can_explain(const Case& facts, const ReviewedRun& run) {
-  if (!facts.hung) return true;
+  if (!facts.hung) return facts.concerns(facts.timeline[run.id.job]);
   if (facts.never_sent()) return false;
   const Job& hung = facts.timeline[*facts.hung];
   const Job& job = facts.timeline[run.id.job];

@@ -49,7 +49,7 @@ std::optional<Diagnosis> find_failed_command(const Case& facts) {
   for (size_t i = 0; i < timeline.jobs.size(); ++i) {
     const Job& job = timeline.jobs[i];
     const auto failure = failure_of(timeline, job);
-    if (!failure) continue;
+    if (!failure || !facts.concerns(job)) continue;
     const auto id = static_cast<JobId>(i);
     Place place = place_of(timeline, id);
     if (job.status != 0 && job.is_chain) place.sub_command = job.failed_command;

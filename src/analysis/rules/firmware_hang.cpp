@@ -15,6 +15,17 @@ bool was_signalled(const Timeline& timeline, const Message& request) {
          });
 }
 
+/// The one on the hung job, or else the first.
+const Health* fatal_report(const Case& facts) {
+  const Health* first = nullptr;
+  for (const Health& health : facts.timeline.health) {
+    if (health.fatal_type == 0) continue;
+    if (facts.is_on_hung_job(health)) return &health;
+    if (first == nullptr) first = &health;
+  }
+  return first;
+}
+
 void blame_for_hung_job(const Case& facts, Diagnosis& diagnosis) {
   if (!facts.hung) return;
   const Timeline& timeline = facts.timeline;
@@ -28,11 +39,15 @@ void blame_for_hung_job(const Case& facts, Diagnosis& diagnosis) {
 // Either explains a hung job only if the firmware was not seen to get over that job first.
 std::optional<Diagnosis> find_firmware_hang(const Case& facts) {
   const Timeline& timeline = facts.timeline;
-  for (const Health& health : timeline.health) {
-    if (health.fatal_type == 0) continue;
-    Diagnosis diagnosis = blame(Finding(causes::FatalError{health}), Confidence::Proven, health.time_ns);
+  if (const Health* health = fatal_report(facts)) {
+    const bool is_on_job = facts.is_on_hung_job(*health);
+    // AMD's driver takes a fatal error for a wedge only if the restart then fails (aie2_sched_job_timedout).
+    const Confidence confidence = is_on_job && facts.restart_failed() ? Confidence::Proven : Confidence::Likely;
+    const causes::FatalError cause{.health = *health, .restart_failed = confidence == Confidence::Proven};
+    Diagnosis diagnosis = blame(Finding(cause), confidence, health->time_ns);
     diagnosis.hang_observed = true;
-    if (!facts.firmware_alive() || &health == facts.health()) blame_for_hung_job(facts, diagnosis);
+    const bool while_hung = facts.hung && health->time_ns > timeline.started_ns(timeline[*facts.hung]);
+    if (is_on_job || (while_hung && !facts.firmware_alive())) blame_for_hung_job(facts, diagnosis);
     return diagnosis;
   }
   for (const Message* request : unanswered_requests(timeline)) {

@@ -25,7 +25,7 @@ std::optional<Diagnosis> find_inherited_hang(const Case& facts) {
     for (const Query::Counters& counters : query.counters) {
       const ClientId owner = timeline[counters.context].client;
       const Client& client = timeline[owner];
-      if (!client.found || counters.submissions <= counters.completions) continue;
+      if (!client.found || !facts.concerns(owner) || counters.submissions <= counters.completions) continue;
       if (elapsed(client.opened_ns, query.begin_ns) < timeline.recording.stall_ns) continue;
       if (submitted_before(timeline, client.pid, query.end_ns) || finished_since(timeline, query.begin_ns)) continue;
 

@@ -9,7 +9,7 @@ std::optional<Diagnosis> find_lost_end(const Case& facts) {
   for (const Context& context : timeline.contexts) {
     if (context.first_unfinished >= context.jobs.size()) continue;
     const JobId id = context.jobs[context.first_unfinished];
-    if (!end_may_be_lost(timeline, timeline[id])) continue;
+    if (!end_may_be_lost(timeline, timeline[id]) || !facts.concerns(context.client)) continue;
     Diagnosis diagnosis;
     leave_open(diagnosis, {Verdict::NoHang, Verdict::DmaMismatch, Verdict::FirmwareHang, Verdict::UnsignalledFence});
     diagnosis.onset_ns = timeline[id].submitted_ns;

@@ -54,7 +54,7 @@ std::optional<Diagnosis> find_orphan_wait(const Case& facts) {
     const Call& call = timeline.calls[index];
     const Wait* wait = timeline.wait_of(call);
     if (wait == nullptr || wait->point_count == 0 || (call.end_ns != 0 && call.result == 0) ||
-        duration_ns(timeline, call) < timeline.recording.stall_ns) {
+        duration_ns(timeline, call) < timeline.recording.stall_ns || !facts.concerns(call.client)) {
       continue;
     }
     const auto first = timeline.wait_points.begin() + wait->first_point;

@@ -13,7 +13,8 @@ bool outlasted_firmware_request(const Timeline& timeline, const Call& call) {
   return timeline.recording.unprivileged && asks_firmware && duration_ns(timeline, call) >= kManagementPatienceNs;
 }
 
-const Call* first_stuck_call(const Timeline& timeline) {
+const Call* first_stuck_call(const Case& facts) {
+  const Timeline& timeline = facts.timeline;
   std::vector<size_t> calls = stalled_calls(timeline);
   for (size_t i = 0; i < timeline.calls.size(); ++i) {
     const Call& call = timeline.calls[i];
@@ -22,6 +23,7 @@ const Call* first_stuck_call(const Timeline& timeline) {
         call.found && call.result == -EINTR && duration_ns(timeline, call) >= timeline.recording.stall_ns;
     if (killed || outlasted_firmware_request(timeline, call)) calls.push_back(i);
   }
+  std::erase_if(calls, [&](size_t index) { return !facts.concerns(timeline.calls[index].client); });
   return calls.empty() ? nullptr : &timeline.calls[std::ranges::min(calls)];
 }
 
@@ -29,7 +31,7 @@ const Call* first_stuck_call(const Timeline& timeline) {
 
 std::optional<Diagnosis> find_stuck_call(const Case& facts) {
   const Timeline& timeline = facts.timeline;
-  const Call* call = first_stuck_call(timeline);
+  const Call* call = first_stuck_call(facts);
   if (call == nullptr) return std::nullopt;
 
   const Wait* wait = timeline.wait_of(*call);
@@ -44,7 +46,7 @@ std::optional<Diagnosis> find_stuck_call(const Case& facts) {
 
   Diagnosis diagnosis = blame(Finding(stuck), Confidence::Likely, call->begin_ns);
   // Its return may be among the events that were lost.
-  diagnosis.hang_observed = !timeline.lost_between(call->begin_ns, timeline.recording.end_ns);
+  diagnosis.hang_observed = timeline.calls_whole_ns < call->begin_ns;
   diagnosis.process = facts.process_of(call->client);
   if (stuck.is_wait) {
     diagnosis.candidates = {Verdict::UnsignalledFence, Verdict::NoHang};

@@ -25,7 +25,7 @@ std::vector<Verdict> candidates_for(const Timeline& timeline, const Job& job, co
   candidates.push_back(Verdict::SlowCommand);
   if (device_unseen || !timeline.faults.empty()) candidates.push_back(Verdict::IommuFault);
   if (device_unseen || !job.reached_mailbox) candidates.push_back(Verdict::PowerTransition);
-  if (!stuck.firmware_alive) candidates.push_back(Verdict::FirmwareHang);
+  if (!stuck.firmware_cleared) candidates.push_back(Verdict::FirmwareHang);
   return candidates;
 }
 
@@ -41,6 +41,8 @@ std::optional<Diagnosis> find_stuck_job(const Case& facts) {
                          .timed_out = job.timed_out,
                          .ended = job.ended_ns != 0,
                          .firmware_alive = facts.firmware_alive(),
+                         .firmware_cleared = facts.firmware_cleared(),
+                         .restart_failed = facts.restart_failed(),
                          .probed = std::ranges::any_of(timeline.queries, &Query::asked_for_array)};
   count_streams(facts, id, stuck);
   for (const Message* request : unanswered_requests(timeline)) stuck.unanswered_queries.push_back(*request);

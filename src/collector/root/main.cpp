@@ -30,6 +30,7 @@ class KernelSource : public Source {
 
   [[nodiscard]] int wake_fd() const override { return probes_.wake_fd(); }
   [[nodiscard]] uint64_t lost() const override { return probes_.lost(); }
+  [[nodiscard]] uint64_t skipped() const override { return probes_.skipped(); }
 
   bool drain(const OnRecord& on_record, bool then_sleep) override {
     running_.report_found(on_record);

@@ -56,6 +56,21 @@ Bytes iterate(const bpf_program* program, uint32_t tid) {
   return read_up_to(output.get(), 16 * kKiB).value_or("");
 }
 
+uint64_t misses_of(int program) {
+  bpf_prog_info info{};
+  uint32_t size = sizeof info;
+  return bpf_obj_get_info_by_fd(program, &info, &size) == 0 ? info.recursion_misses : 0;
+}
+
+/// Each CPU keeps some of an LRU map's free entries to itself, and live ones are evicted when the rest run out.
+void allow_for_every_cpu(bpf_object* object) {
+  constexpr uint32_t kEntriesPerCpu = 128;  // LOCAL_FREE_TARGET, in Linux's kernel/bpf/bpf_lru_list.c
+  const uint32_t spare = kEntriesPerCpu * static_cast<uint32_t>(std::max(libbpf_num_possible_cpus(), 1));
+  for (bpf_map* map = nullptr; (map = bpf_object__next_map(object, map)) != nullptr;) {
+    if (bpf_map__type(map) == BPF_MAP_TYPE_LRU_HASH) bpf_map__set_max_entries(map, bpf_map__max_entries(map) + spare);
+  }
+}
+
 /// Differs from one load of the module to the next; 0 while it is not loaded.
 uint64_t module_instance() {
   struct stat folder{};
@@ -78,11 +93,13 @@ Result<> Probes::load(const SourceOptions& options, bool trampolines) {
   settings.keep_buffers = options.keep_buffers;
   std::random_device random;
   settings.queue_salt = uint64_t{random()} << 32 | random() | 1;
+  allow_for_every_cpu(skeleton_->obj);
   const auto& all = skeleton_->progs;
+  const bool drm_is_module = access("/sys/kernel/btf/drm", F_OK) == 0;
   for (bpf_program* program : {all.fentry_ioctl, all.fentry_ioctl_backup, all.fexit_ioctl, all.fexit_ioctl_backup}) {
     bpf_program__set_autoload(program, trampolines);
-    // Left to search, as it is if this fails, libbpf reads the kernel's types again for every loaded module.
-    if (trampolines) bpf_program__set_attach_target(program, 0, "drm:drm_ioctl");
+    // Left to search the modules, libbpf reads the kernel's types again for every one that is loaded.
+    if (trampolines && drm_is_module) bpf_program__set_attach_target(program, 0, "drm:drm_ioctl");
   }
   for (bpf_program* program : {all.kprobe_ioctl, all.kretprobe_ioctl}) bpf_program__set_autoload(program, !trampolines);
   if (const int error = probes_bpf__load(skeleton_.get()); error != 0) return explain_failure(kLoading, -error);
@@ -90,8 +107,7 @@ Result<> Probes::load(const SourceOptions& options, bool trampolines) {
   bpf_test_run_opts run{};
   run.sz = sizeof run;
   if (bpf_prog_test_run_opts(bpf_program__fd(all.calibrate), &run) != 0) return explain_failure("run a probe", errno);
-  TRY(attach(trampolines ? all.fexit_ioctl : all.kretprobe_ioctl, links_));
-  return attach(trampolines ? all.fentry_ioctl : all.kprobe_ioctl, links_);
+  return attach(trampolines ? all.fexit_ioctl : all.kretprobe_ioctl, links_);
 }
 
 Result<> Probes::attach(bpf_program* program, std::vector<Link>& links) {
@@ -108,7 +124,8 @@ Result<> Probes::attach(bpf_program* program, std::vector<Link>& links) {
   }
   if (std::ranges::find(names_, name) != names_.end()) return {};
   // The exit probe sees every process on the machine, and a miss there costs no more than a crash's signal.
-  if (program != skeleton_->progs.trace_exit) programs_.push_back(bpf_program__fd(program));
+  const bool counted_apart = program == skeleton_->progs.trace_interrupt;
+  if (program != skeleton_->progs.trace_exit && !counted_apart) programs_.push_back(bpf_program__fd(program));
   names_.push_back(name);
   return {};
 }
@@ -117,17 +134,17 @@ Result<> Probes::attach_to_driver() {
   const auto& all = skeleton_->progs;
   // Ends before beginnings: a job whose start is seen must have its end seen.
   std::ignore = attach(all.trace_worker, driver_links_);
-  for (bpf_program* required :
-       {all.trace_interrupt, all.trace_response, all.trace_request, all.trace_job, all.trace_debug_point})
+  for (bpf_program* required : {all.trace_interrupt, all.trace_response, all.trace_request, all.trace_job})
     TRY(attach(required, driver_links_));
   std::ignore = attach(all.trace_job_queue, driver_links_);
-  return {};
+  return attach(all.trace_debug_point, driver_links_);
 }
 
 Result<std::unique_ptr<Probes>> Probes::attach(const SourceOptions& options) {
   libbpf_set_print(options.verbose ? print_libbpf : nullptr);
   auto probes = std::make_unique<Probes>();
-  if (options.force_kprobes || !probes->load(options, true)) {
+  const bool trampolines = !options.force_kprobes && probes->load(options, true);
+  if (!trampolines) {
     probes = std::make_unique<Probes>();
     TRY(probes->load(options, false));
   }
@@ -145,6 +162,9 @@ Result<std::unique_ptr<Probes>> Probes::attach(const SourceOptions& options) {
         std::pair(all.kprobe_response, all.kprobe_chain_response)}) {
     if (probes->attach(first, links)) std::ignore = probes->attach(second, links);
   }
+
+  // Last of all, so that nothing can be missing of a call that is recorded.
+  TRY(probes->attach(trampolines ? all.fentry_ioctl : all.kprobe_ioctl, links));
 
   const auto deliver = [](void* context, void* data, size_t size) {
     const ByteView record(static_cast<const char*>(data), size);
@@ -180,13 +200,14 @@ bool Probes::drain(const OnRecord& on_record, bool then_sleep) {
   const bool same_driver = !module_ || module_ == module_instance();
   const auto change = module_ && same_driver ? follow_driver() : std::nullopt;
   const uint64_t changed_ns = now_ns();
-  if (change == DRIVER_UNWATCHED) driver_links_.clear();
-  skeleton_->bss->wake_at_once = then_sleep || driver_links_.empty();
+  skeleton_->bss->wake_at_once = then_sleep || driver_links_.empty() || change == DRIVER_UNWATCHED;
   on_record_ = &on_record;
   drain_until_ns_ = now_ns() + 100 * kMillisecond;
   ring_buffer__consume(ring_.get());
   if (change)
     on_record(make_record({.kind = REC_DRIVER, .flags = static_cast<uint16_t>(*change), .time_ns = changed_ns}));
+  // After that record, so that it comes before any job whose events this makes us miss.
+  if (change == DRIVER_UNWATCHED) driver_links_.clear();
   if (!same_driver) on_record(make_record({.kind = REC_DRIVER, .flags = DRIVER_REMOVED, .time_ns = changed_ns}));
   return same_driver;
 }
@@ -194,11 +215,7 @@ bool Probes::drain(const OnRecord& on_record, bool then_sleep) {
 uint64_t Probes::missed() const {
   // The kernel counts each time that it skips a program; the program's backup makes up for nearly all of those.
   uint64_t skipped = 0;
-  for (const int program : programs_) {
-    bpf_prog_info info{};
-    uint32_t size = sizeof info;
-    if (bpf_obj_get_info_by_fd(program, &info, &size) == 0) skipped += info.recursion_misses;
-  }
+  for (const int program : programs_) skipped += misses_of(program);
   return skipped - std::min<uint64_t>(skipped, skeleton_->bss->rescued_events);
 }
 
@@ -208,7 +225,7 @@ uint64_t Probes::lost() const {
     usleep(50'000);
     missed_ = missed();
   }
-  return skeleton_->bss->lost_events + missed_;
+  return skeleton_->bss->lost_events + misses_of(bpf_program__fd(skeleton_->progs.trace_interrupt)) + missed_;
 }
 
 void Probes::want(const rec_wanted& request) {

@@ -20,10 +20,11 @@ class Probes {
 
   [[nodiscard]] const std::vector<std::string>& attached() const { return names_; }
 
-  // These three are as in Source.
+  // These four are as in Source.
   [[nodiscard]] int wake_fd() const;
   bool drain(const OnRecord& on_record, bool then_sleep);
   [[nodiscard]] uint64_t lost() const;
+  [[nodiscard]] uint64_t skipped() const { return missed_; }
   void want(const rec_wanted& request);
 
   /// Who the process was at that call. Nothing if the probes did not see it, or have since seen it as another.
@@ -57,6 +58,7 @@ class Probes {
   /// Each of `driver_links_` holds a reference to the module.
   std::vector<Link> links_, driver_links_;
   mutable uint64_t missed_ = 0;
+  /// Those whose misses are `missed_`.
   std::vector<int> programs_;
   std::vector<std::string> names_;
   const OnRecord* on_record_ = nullptr;

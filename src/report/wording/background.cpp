@@ -47,7 +47,11 @@ std::string skip_text(const SkipReason& reason) {
 
 void add_losses(const Diagnosis& diagnosis, const CaptureSummary& source, std::vector<std::string>& missing) {
   const BlindSpots& spots = diagnosis.blind_spots;
-  if (!spots.damage.empty()) {
+  if (spots.unreadable_bytes != 0) {
+    if (!spots.damage.empty()) missing.push_back(capitalised(spots.damage) + ".");
+    missing.push_back(fmt::format("What happened in the {} of the capture that are damaged. The rest was used.",
+                                  size_text(spots.unreadable_bytes)));
+  } else if (!spots.damage.empty()) {
     missing.push_back(capitalised(spots.damage) + ". Everything before that was used.");
   } else if (spots.left_open) {
     missing.emplace_back("The recorder did not close the capture, so its last moments may be absent.");
@@ -80,11 +84,27 @@ void add_out_of_sight(const Diagnosis& diagnosis, const CaptureSummary& source, 
         "had then cannot be recovered.",
         *spots.earlier_pid));
   }
+  if (spots.left_running != 0) {
+    missing.push_back(fmt::format(
+        "The command left {} of its processes running, and what they did later was not recorded.", spots.left_running));
+  }
   if (spots.driver_removed_ns != 0) {
     missing.push_back(fmt::format(
         "The driver let go of the NPU {}. Every context ended then, and the driver's events after it may be absent.",
         when(diagnosis, spots.driver_removed_ns)));
   }
+}
+
+void add_hardware_limits(const BlindSpots& spots, std::vector<std::string>& missing) {
+  if (const auto& npu = spots.unknown_npu) {
+    missing.push_back(
+        fmt::format("How this NPU works: we do not know PCI device {:04x}, revision {:02x}.", npu->first, npu->second));
+  }
+  if (spots.unknown_marker)
+    missing.push_back(fmt::format("What the driver means by its job marker '{}'.", *spots.unknown_marker));
+  if (spots.probe_error != 0)
+    missing.push_back(
+        fmt::format("The array's status: the driver refused our query ({}).", errno_text(spots.probe_error)));
 }
 
 }  // namespace
@@ -127,6 +147,7 @@ void add_blind_spots(const Diagnosis& diagnosis, Report& report) {
   if (!diagnosis.source) return;
   add_losses(diagnosis, *diagnosis.source, report.missing);
   add_out_of_sight(diagnosis, *diagnosis.source, report.missing);
+  add_hardware_limits(diagnosis.blind_spots, report.missing);
   size_t reasons = 0;
   for (const auto& [reason, count] : diagnosis.blind_spots.skipped) {
     if (++reasons > kMaxSkipReasons) break;

@@ -56,6 +56,11 @@ Words words_for(const causes::FatalError& cause, const Diagnosis& diagnosis) {
   words.happened = "The NPU's firmware crashed, which is for AMD to fix.";
   words.evidence = {
       fmt::format("The firmware's health report {} has a fatal error type.", when(diagnosis, health.time_ns))};
+  if (cause.restart_failed) {
+    words.evidence.emplace_back("The driver then failed to restart the context.");
+  } else {
+    words.missing = {"Whether more than that context was harmed: no restart of it was seen to fail."};
+  }
   return words;
 }
 

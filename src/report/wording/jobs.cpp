@@ -58,7 +58,14 @@ void add_stream_checks(const causes::StuckJob& stuck, Words& words) {
 
 /// The step that would show the most, of those that this recording has not taken.
 void advise_on_stuck_job(const causes::StuckJob& stuck, const Diagnosis& diagnosis, Words& words) {
-  if (stuck.firmware_alive && stuck.probed) {
+  if (stuck.restart_failed) {
+    words.advice = kRebootAndReport;
+    words.next_step =
+        "The firmware would not restart the context. Reboot, and report it to amd/xdna-driver with this report.";
+  } else if (diagnosis.blind_spots.one_user_only) {
+    words.advice = "Run `sudo xdna-trace snapshot`, which shows more.";
+    words.next_step = "Root's snapshot has the kernel's log and other users' jobs: run `sudo xdna-trace snapshot`.";
+  } else if (stuck.firmware_alive && stuck.probed) {
     words.advice = "Record again, and see whether it stops at the same place.";
     words.next_step =
         "Record again. A hang at the same submission every time points to the kernel or its stream: send their authors "
@@ -168,8 +175,29 @@ Words words_for(const causes::StuckJob& cause, const Diagnosis& diagnosis) {
           mailbox::describe(query.opcode), when(diagnosis, query.sent_ns)));
     }
     words.missing.emplace_back("Whether the firmware is alive.");
+  } else if (cause.restart_failed) {
+    words.evidence.emplace_back(
+        "The firmware still answered, but would not restart the context, as wedged firmware does.");
+  } else if (!cause.firmware_cleared) {
+    words.missing.emplace_back("Whether the firmware reported a fatal error, which only the kernel's log would show.");
   }
   advise_on_stuck_job(cause, diagnosis, words);
+  return words;
+}
+
+Words words_for(const causes::BlockedJob& cause, const Diagnosis& diagnosis) {
+  std::string older = cause.older_submission ? fmt::format("submission {}", *cause.older_submission) : "an older job";
+  older += cause.older_pid != 0 ? fmt::format(" of pid {}", cause.older_pid) : " of another context";
+  Words words;
+  words.text = fmt::format("submission {} waits behind {}, which has had the NPU since {}", cause.submission, older,
+                           when(diagnosis, cause.older_sent_ns).substr(std::string_view("at ").size()));
+  words.happened = "The program is waiting its turn behind other work that is stuck on the NPU.";
+  words.advice = cause.older_pid != 0 ? fmt::format("Stop process {}, or record it.", cause.older_pid)
+                                      : "Stop the other programs that use the NPU.";
+  words.evidence = {"This NPU runs one context at a time, and no later job of any process was finished meanwhile."};
+  words.missing = {"Why the older job does not finish, and whether this one would."};
+  words.next_step =
+      "The older job is the one to diagnose. Start its program under `xdna-trace record`, or run the daemon.";
   return words;
 }
 

@@ -1,4 +1,4 @@
-// A capture in which no rule found anything.
+// A capture in which no rule found anything, or none can be trusted.
 #include "report/wording/words.h"
 
 namespace xdna::wording {
@@ -9,12 +9,30 @@ std::string work_text(const grounds::NoTrouble& calm, const CaptureSummary& sour
     if (source.many_programs) return "nothing was submitted in the time recorded";
     return calm.opened_npu ? "the program opened the NPU and submitted nothing" : "the program did not use the NPU";
   }
+  if (calm.untracked != 0) {
+    return fmt::format("{} finished, and the recorder lost track of {}", count_text(calm.finished, "submission"),
+                       calm.untracked + calm.in_flight);
+  }
   if (calm.in_flight != 0) {
     return fmt::format("{} finished, and {} had only just begun when the capture ended",
                        count_text(calm.finished, "submission"), calm.in_flight);
   }
   if (calm.finished == 1) return "the one submission finished";
   return fmt::format("all {} submissions finished", calm.finished);
+}
+
+/// Where the capture stops before the program did, the first line must not clear the rest.
+void add_early_end(const BlindSpots& spots, Words& words) {
+  if (spots.left_open || !spots.damage.empty()) {
+    words.happened = "Nothing had hung on the NPU where the recording breaks off, but its end is missing.";
+    words.advice = "If the program hung after that, record it again.";
+    words.next_step =
+        "If the file was copied, copy it again. If the program hung after the capture ends, record it again.";
+  } else if (spots.left_running != 0) {
+    words.happened = "Nothing had hung on the NPU when the command ended, but it left processes running unrecorded.";
+    words.advice = "Make the command wait for them, and record again.";
+    words.next_step = "Make the command wait for what it starts (`wait`, in a shell), or use `record --all`.";
+  }
 }
 
 /// A crash is the news in a report that has no other.
@@ -59,7 +77,35 @@ Words words_for(const grounds::NoTrouble& calm, const Diagnosis& diagnosis) {
   }
   words.ruled_out.push_back(fmt::format("A stuck job, a failed command, {}and a wait that no job stands behind.",
                                         source.unprivileged ? "" : "a silent firmware, "));
+  add_early_end(diagnosis.blind_spots, words);
   add_crash(diagnosis, words);
+  return words;
+}
+
+Words words_for(const grounds::Damaged& /*damaged*/, const Diagnosis& diagnosis) {
+  Words words;
+  words.text = fmt::format("no trouble was found, but {} of the capture cannot be read",
+                           size_text(diagnosis.blind_spots.unreadable_bytes));
+  words.happened = "The recording is damaged, and a hang may be in the part that cannot be read.";
+  words.advice = "Copy the file again, or record again.";
+  words.next_step =
+      "Copy the capture again from where it was made, as binary. If that one is damaged too, record again.";
+  return words;
+}
+
+Words words_for(const grounds::UnknownHardware& /*unknown*/, const Diagnosis& diagnosis) {
+  const char* what = diagnosis.blind_spots.unknown_npu ? "NPU" : "driver";
+  const std::string subject = diagnosis.submission ? fmt::format("submission {}", *diagnosis.submission) : "a call";
+  Words words;
+  words.text = fmt::format("{} seems to have {}, but we do not know this {}", subject,
+                           diagnosis.hang_observed ? "stalled" : "gone wrong", what);
+  words.happened =
+      fmt::format("Something seems wrong, but xdna-trace does not know this {} and cannot say what.", what);
+  words.advice = "Try a newer xdna-trace.";
+  words.next_step =
+      "Try a newer xdna-trace, or send its authors the result of `xdna-trace bundle`. `sudo dmesg | grep amdxdna` "
+      "gives "
+      "the driver's own account.";
   return words;
 }
 

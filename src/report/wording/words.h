@@ -71,6 +71,7 @@ Words words_for(const causes::SlowJob& cause, const Diagnosis& diagnosis);
 Words words_for(const causes::LateJobs& cause, const Diagnosis& diagnosis);
 Words words_for(const causes::FailedCommand& cause, const Diagnosis& diagnosis);
 Words words_for(const causes::StuckJob& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::BlockedJob& cause, const Diagnosis& diagnosis);
 Words words_for(const causes::InheritedJob& cause, const Diagnosis& diagnosis);
 Words words_for(const causes::Fallout& cause, const Diagnosis& diagnosis);
 Words words_for(const grounds::LostEnd& lost, const Diagnosis& diagnosis);
@@ -84,6 +85,8 @@ Words words_for(const causes::ClientCrash& cause, const Diagnosis& diagnosis);
 
 // no_trouble.cpp
 Words words_for(const grounds::NoTrouble& calm, const Diagnosis& diagnosis);
+Words words_for(const grounds::Damaged& damaged, const Diagnosis& diagnosis);
+Words words_for(const grounds::UnknownHardware& unknown, const Diagnosis& diagnosis);
 
 // background.cpp: what any report may say.
 void add_hung_job(const Diagnosis& diagnosis, Report& report);
