@@ -14,11 +14,13 @@ struct Layout {
   explicit Layout(const AttentionShape& shape)
       : ratio(shape.heads / shape.kv_heads),
         row_bytes(2 * shape.head_dim),
-        tokens(low_word(round_up(shape.tokens, kBlockTokens))) {
+        tokens(low_word(round_up(shape.tokens, kBlockTokens))),
+        columns(shape.array->usable_columns()),
+        width(columns) {
     while (ratio % width != 0) --width;
   }
 
-  [[nodiscard]] uint32_t groups() const { return kColumns / width; }
+  [[nodiscard]] uint32_t groups() const { return columns / width; }
   /// A group wider than the array gives each column several heads.
   [[nodiscard]] uint32_t column_heads() const { return ratio / width; }
   /// K/V enters at a group's last column, and is broadcast west.
@@ -27,8 +29,8 @@ struct Layout {
   [[nodiscard]] uint32_t key_value_block() const { return kBlockTokens * 2 * row_bytes; }
   [[nodiscard]] uint64_t column_output() const { return uint64_t{tokens} * (column_heads() + 2) * row_bytes; }
 
-  uint32_t ratio, row_bytes, tokens;
-  uint32_t width = kColumns;  // the columns of one group
+  uint32_t ratio, row_bytes, tokens, columns;
+  uint32_t width;  // the columns of one group
 };
 
 void build_memory_tile(DesignBuilder& design, uint8_t column, const Layout& layout) {
@@ -138,7 +140,7 @@ Bytes attention_stream(const AttentionShape& shape) {
     for (const ChannelId channel : inputs) stream.wait_for_token(channel);
     for (const ChannelId channel : outputs) stream.wait_for_token(channel);
   }
-  return stream.finish();
+  return stream.finish(*shape.array);
 }
 
 std::array<uint64_t, 3> attention_buffer_bytes(const AttentionShape& shape) {

@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/result.h"
+#include "hardware/npus.h"
 
 // Prefill attention's data movement, without its arithmetic. Each column serves one query head at a time:
 // its memory tile pairs every block of Q with the block of K and V that is broadcast to the head's group,
@@ -15,6 +16,8 @@ struct AttentionShape {
   uint32_t kv_heads = 8;
   uint32_t head_dim = 128;
   uint32_t tokens = 1;
+  /// The array that it is laid out on.
+  const hardware::Array* array = &hardware::kXdna2;
 };
 
 Result<> validate_heads(const AttentionShape& shape);

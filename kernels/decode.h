@@ -3,9 +3,9 @@
 #include "kernels/attention.h"
 
 // Decoding's data movement, without its arithmetic. A layer passes its hidden vector, its Q, K and V, its
-// growing K/V cache and its MLP through a memory tile each; the lm_head passes its vocabulary through a fifth.
-// A tile releases nothing until the size that it was built for has arrived. Weights are stood in for by
-// 1 KiB a block: 512 of the intermediate size, or `hidden` of the vocabulary, as in FastFlowLM.
+// growing K/V cache and its MLP through a gate each; the lm_head passes its vocabulary through a fifth. A gate is a
+// block of a memory tile, and releases nothing until the size that it was built for has arrived. Weights are stood in
+// for by 1 KiB a block: 512 of the intermediate size, or `hidden` of the vocabulary, as in FastFlowLM.
 namespace xdna {
 
 struct ModelShape : AttentionShape {

@@ -15,9 +15,9 @@ Bytes noise(uint64_t size, uint32_t seed) {
   return bytes;
 }
 
-pb::Plan plan_for(ByteView pdi, uint32_t columns = kColumns) {
+pb::Plan plan_for(ByteView pdi, const hardware::Array& array) {
   pb::Plan plan;
-  add_context(plan, pdi, columns);
+  add_context(plan, pdi, array.usable_columns());
   plan.set_repeat(1);
   return plan;
 }
@@ -31,7 +31,7 @@ pb::Plan::Step& add_step(pb::Plan& plan, Flow flow) {
 }  // namespace
 
 pb::Plan attention_plan(const AttentionShape& shape, const AttentionShape& built, Flow flow) {
-  pb::Plan plan = plan_for(attention_pdi(built));
+  pb::Plan plan = plan_for(attention_pdi(built), *built.array);
   const auto sizes = attention_buffer_bytes(shape);
   const Bytes query = noise(sizes[kQuery], 1);
   const Bytes key_value = noise(sizes[kKeyValue], 2);
@@ -44,7 +44,7 @@ pb::Plan attention_plan(const AttentionShape& shape, const AttentionShape& built
 }
 
 pb::Plan decode_plan(const ModelShape& shape, const ModelShape& built, Flow flow) {
-  pb::Plan plan = plan_for(decode_pdi(built));
+  pb::Plan plan = plan_for(decode_pdi(built), *built.array);
   const DecodeSizes sizes = decode_buffer_bytes(shape);
   std::vector<Bytes> weights;
   std::vector<std::vector<uint32_t>> layers;
@@ -73,7 +73,7 @@ pb::Plan decode_plan(const ModelShape& shape, const ModelShape& built, Flow flow
 }
 
 pb::Plan counting_plan(const ModelShape& shape, const ModelShape& built, Flow flow, core::Isa isa) {
-  pb::Plan plan = plan_for(counting_pdi(block_counts(built), isa), array_with(isa).usable_columns());
+  pb::Plan plan = plan_for(counting_pdi(block_counts(built), isa), array_with(isa));
   const BlockCounts counts = block_counts(shape);
   uint32_t seed = 0;
   const auto step_of = [&](CountingPhase phase, uint32_t runs) {

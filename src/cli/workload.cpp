@@ -5,6 +5,7 @@
 #include "cli/workload_output.h"
 #include "flm/model_config.h"
 #include "kernels/shape_keys.h"
+#include "plan/on_device.h"
 
 namespace xdna {
 namespace {
@@ -31,7 +32,8 @@ class Workload : public Subcommand {
     arguments.text("--sweep", sweep_, "KEY=A,B,...", "Run each value in turn, and print a table of outcomes");
     arguments.choice("--flow", flow_, {"buffer", "elf"},
                      "How XRT is given the streams: in an instruction buffer, or in an ELF");
-    arguments.choice("--isa", isa_, {"aie2p", "aie2"}, "For counting, the cores to assemble for: Strix's or Phoenix's");
+    arguments.choice("--array", array_, {"auto", "xdna1", "xdna2"},
+                     "What to build for: this machine's NPU, Phoenix's, or that of Strix and later");
     arguments.number("--repeat", run_.repeat, "How many times to run it, in one context");
     arguments.seconds("--timeout", timeout_seconds_, "How long to wait for a run");
     arguments.flag("--offline", run_.offline, "Run on the array model, with no device or XRT");
@@ -41,6 +43,7 @@ class Workload : public Subcommand {
 
   Result<int> run() override {
     ModelShape shape;
+    shape.array = &chosen_array();
     if (!config_.empty()) {
       const flm::ModelConfig config = TRY(flm::load_model_config(config_));
       for (const ShapeKey& key : kShapeKeys) shape.*key.field = config.size(key.config_key).value_or(shape.*key.field);
@@ -55,6 +58,11 @@ class Workload : public Subcommand {
 
  private:
   static bool passed(const WorkloadRun& run) { return run.result.kind() == pb::PlanResult::PASSED; }
+
+  [[nodiscard]] const hardware::Array& chosen_array() const {
+    if (array_ == "auto") return installed_array();
+    return array_ == "xdna1" ? hardware::kXdna1 : hardware::kXdna2;
+  }
 
   [[nodiscard]] Result<int> emit(const WorkloadCase& workload) const {
     const EmittedFiles files = TRY(emit_workload(workload, emit_));
@@ -100,7 +108,6 @@ class Workload : public Subcommand {
 
   [[nodiscard]] Result<WorkloadCase> make_case(const ModelShape& shape, std::string label) const {
     WorkloadCase made{kernel_, shape, shape, std::move(label)};
-    if (isa_ == "aie2") made.isa = core::Isa::Aie2;
     TRY(validate_for_kernel(shape));
     made.built.tokens = 1;
     for (const std::string_view setting : split(built_for_, ", ")) {
@@ -113,8 +120,6 @@ class Workload : public Subcommand {
 
   [[nodiscard]] Result<std::vector<WorkloadCase>> make_cases(ModelShape shape) const {
     if (run_.repeat == 0) return fail("--repeat must be at least 1");
-    if (isa_ == "aie2" && kernel_ != "counting")
-      return fail("--isa is for counting, the only kernel with core programs");
     for (size_t i = 0; i < kShapeKeys.size(); ++i) {
       if (!given_[i].empty()) TRY(set(shape, kShapeKeys[i].name, given_[i], false));
     }
@@ -130,7 +135,7 @@ class Workload : public Subcommand {
     return cases;
   }
 
-  std::string kernel_, config_, built_for_, sweep_, emit_, flow_ = "buffer", isa_ = "aie2p";
+  std::string kernel_, config_, built_for_, sweep_, emit_, flow_ = "buffer", array_ = "auto";
   std::array<std::string, kShapeKeys.size()> given_;
   WorkloadOptions run_;
   double timeout_seconds_ = 10;

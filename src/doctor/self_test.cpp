@@ -18,13 +18,15 @@ constexpr uint32_t kSelfTestTimeoutMs = 10'000;
 
 pb::Plan plan_for(SelfTest::Workload workload) {
   using enum SelfTest::Workload;
-  const AttentionShape one{.heads = 1, .kv_heads = 1, .head_dim = 64, .tokens = 1};
-  const AttentionShape grouped{.heads = 32, .kv_heads = 8, .head_dim = 128, .tokens = 1};
-  const AttentionShape mismatched{.heads = 32, .kv_heads = 16, .head_dim = 128, .tokens = 1};
+  ModelShape model;
+  model.array = &installed_array();
+  const AttentionShape one{.heads = 1, .kv_heads = 1, .head_dim = 64, .array = model.array};
+  const AttentionShape grouped{.heads = 32, .kv_heads = 8, .head_dim = 128, .array = model.array};
+  const AttentionShape mismatched{.heads = 32, .kv_heads = 16, .head_dim = 128, .array = model.array};
   switch (workload) {
     case OneHead: return attention_plan(one, one, Flow::InstructionBuffer);
     case GroupedHeads: return attention_plan(grouped, grouped, Flow::Elf);
-    case Decode: return decode_plan(ModelShape(), ModelShape(), Flow::Elf);
+    case Decode: return decode_plan(model, model, Flow::Elf);
     case MismatchedHeads: break;
   }
   return attention_plan(mismatched, grouped, Flow::Elf);

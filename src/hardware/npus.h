@@ -40,30 +40,48 @@ inline constexpr Array kXdna2{.name = "XDNA2",
 
 /// Where the driver finds the security processor (PSP), the power controller (SMU) and the firmware's memory.
 struct BoardRegisters {
-  uint8_t registers_bar, sram_bar, psp_bar, smu_bar;
-  /// Where the firmware sees the first two BARs.
-  uint32_t registers_base, sram_base;
+  uint8_t registers_bar, mailbox_bar, sram_bar, psp_bar, smu_bar;
+  /// Where the firmware sees those two BARs.
+  uint32_t mailbox_base, sram_base;
   /// Offsets, each in the BAR that it is named for. The PSP's response is in the registers' BAR.
   uint32_t registers_wait_mode, registers_psp_response;
   uint32_t sram_firmware_alive;
   uint32_t psp_command, psp_interrupt;
-  uint32_t smu_interrupt, smu_command, smu_response;
+  uint32_t smu_command, smu_response;
 };
 
-/// From npu5_regs.c, whose names are on the right. npu4_regs.c and npu6_regs.c have the same.
+/// From npu1_regs.c, whose names are on the right.
+inline constexpr BoardRegisters kXdna1Board{
+    .registers_bar = 0,                 // NPU1_REG_BAR_INDEX
+    .mailbox_bar = 4,                   // NPU1_MBOX_BAR_INDEX
+    .sram_bar = 2,                      // NPU1_SRAM_BAR_INDEX
+    .psp_bar = 0,                       // NPU1_PSP_BAR_INDEX
+    .smu_bar = 0,                       // NPU1_SMU_BAR_INDEX
+    .mailbox_base = 0x30C0000,          // MPNPU_APERTURE2_BASE
+    .sram_base = 0x3080000,             // MPNPU_APERTURE1_BASE
+    .registers_wait_mode = 0x10034,     // MPNPU_PWAITMODE
+    .registers_psp_response = 0x100A4,  // MPNPU_PUB_SCRATCH3
+    .sram_firmware_alive = 0x3F000,     // MPNPU_SRAM_I2X_MAILBOX_15
+    .psp_command = 0x100A0,             // MPNPU_PUB_SCRATCH2
+    .psp_interrupt = 0x10090,           // MPNPU_PUB_SEC_INTR
+    .smu_command = 0x100AC,             // MPNPU_PUB_SCRATCH5
+    .smu_response = 0x100B0,            // MPNPU_PUB_SCRATCH6
+};
+
+/// From npu5_regs.c, likewise. npu4_regs.c and npu6_regs.c have the same.
 inline constexpr BoardRegisters kXdna2Board{
     .registers_bar = 0,                 // NPU5_REG_BAR_INDEX
+    .mailbox_bar = 0,                   // NPU5_MBOX_BAR_INDEX
     .sram_bar = 2,                      // NPU5_SRAM_BAR_INDEX
     .psp_bar = 4,                       // NPU5_PSP_BAR_INDEX
     .smu_bar = 5,                       // NPU5_SMU_BAR_INDEX
-    .registers_base = 0x3000000,        // MMNPU_APERTURE0_BASE
+    .mailbox_base = 0x3000000,          // MMNPU_APERTURE0_BASE
     .sram_base = 0x3600000,             // MMNPU_APERTURE1_BASE
     .registers_wait_mode = 0x1003C,     // MPNPU_PWAITMODE
     .registers_psp_response = 0x10078,  // MPNPU_PUB_SCRATCH3
     .sram_firmware_alive = 0x1E000,     // MPNPU_SRAM_X2I_MAILBOX_15
     .psp_command = 0xAEC,               // MP0_C2PMSG_123
     .psp_interrupt = 0xA24,             // MP0_C2PMSG_73
-    .smu_interrupt = 0,                 // MMNPU_APERTURE4_BASE
     .smu_command = 0x900,               // MP1_C2PMSG_0
     .smu_response = 0x9F4,              // MP1_C2PMSG_61
 };
@@ -75,6 +93,7 @@ struct Npu {
   uint16_t pci_device;
   uint8_t pci_revision;
   Array array;
+  BoardRegisters board;
   /// Under /lib/firmware/amdnpu (`fw_path`).
   std::string_view firmware_folder;
   /// How many contexts the firmware holds (`hwctx_limit`); and how many a driver that swaps them allows (`ctx_limit`
@@ -89,6 +108,7 @@ inline constexpr Npu kNpu1{.name = "npu1",
                            .pci_device = 0x1502,
                            .pci_revision = 0x00,
                            .array = kXdna1,
+                           .board = kXdna1Board,
                            .firmware_folder = "1502_00",
                            .contexts = 6,
                            .swapped_contexts = 6,
@@ -100,17 +120,19 @@ inline constexpr Npu kNpu4{.name = "npu4",
                            .pci_device = 0x17F0,
                            .pci_revision = 0x10,
                            .array = kXdna2,
+                           .board = kXdna2Board,
                            .firmware_folder = "17f0_10",
                            .contexts = 16,
                            .swapped_contexts = 32,
                            .health_reports = true,
                            .coredumps = true};
 
-/// Strix Halo, which the virtual NPU plays.
+/// Strix Halo.
 inline constexpr Npu kNpu5{.name = "npu5",
                            .pci_device = 0x17F0,
                            .pci_revision = 0x11,
                            .array = kXdna2,
+                           .board = kXdna2Board,
                            .firmware_folder = "17f0_11",
                            .contexts = 16,
                            .swapped_contexts = 32,
@@ -122,6 +144,7 @@ inline constexpr Npu kNpu6{.name = "npu6",
                            .pci_device = 0x17F0,
                            .pci_revision = 0x20,
                            .array = kXdna2,
+                           .board = kXdna2Board,
                            .firmware_folder = "17f0_10",
                            .contexts = 16,
                            .swapped_contexts = 32,

@@ -9,6 +9,16 @@
 
 namespace xdna {
 
+const hardware::Array& installed_array() {
+  for (const std::filesystem::path& device : entries_of("/sys/bus/pci/drivers/amdxdna")) {
+    const auto number = [&](const char* name) {
+      return low_word(logged_number(read_attribute(device / name), "").value_or(0));
+    };
+    if (const hardware::Npu* npu = hardware::find_npu(number("device"), number("revision"))) return npu->array;
+  }
+  return hardware::kXdna2;
+}
+
 Result<pb::PlanResult> run_on_device(const pb::Plan& plan, const std::string& capture) {
   const std::string runner = find_companion("xdna-trace-runner").value_or("");
   if (runner.empty()) {

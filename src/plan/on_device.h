@@ -1,8 +1,12 @@
 #pragma once
 
+#include "hardware/npus.h"
 #include "plan/plan.h"
 
 namespace xdna {
+
+/// That of this machine's NPU; XDNA2's where it has none that we know.
+const hardware::Array& installed_array();
 
 /// Has xdna-trace-runner run a plan through XRT. With `capture`, it runs under the recorder, which writes that file.
 Result<pb::PlanResult> run_on_device(const pb::Plan& plan, const std::string& capture = "");

@@ -60,7 +60,7 @@ Attempt attempt_on_model(const pb::Plan& plan) {
 
 Result<> DeviceAttempts::check_device() {
   if (!std::exchange(suspect_, false)) return {};
-  const AttentionShape shape{1, 1, 64, 1};
+  const AttentionShape shape{.heads = 1, .kv_heads = 1, .head_dim = 64, .array = &installed_array()};
   pb::Plan plan = attention_plan(shape, shape, Flow::InstructionBuffer);
   plan.set_timeout_ms(kRecoveryMs);
   const Result<pb::PlanResult> result = run_on_device(plan);

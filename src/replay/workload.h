@@ -12,8 +12,6 @@ struct WorkloadCase {
   ModelShape shape, built;
   /// In a sweep: "kv-heads=16".
   std::string label;
-  /// The cores that `counting` is assembled for.
-  core::Isa isa = core::Isa::Aie2p;
 
   /// Whether it runs layers and an lm_head for each token.
   [[nodiscard]] bool decodes() const { return kernel != "attention"; }

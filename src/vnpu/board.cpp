@@ -9,15 +9,6 @@
 namespace xdna {
 namespace {
 
-constexpr const hardware::BoardRegisters& kBoard = hardware::kXdna2Board;
-
-enum Region : uint8_t {
-  kRegisters = kBoard.registers_bar,
-  kSram = kBoard.sram_bar,
-  kPsp = kBoard.psp_bar,
-  kSmu = kBoard.smu_bar
-};
-
 /// From the driver's aie_psp.c and aie_smu.c.
 constexpr uint32_t kPspReady = 1U << 31, kPspStart = 2, kSmuPowerOn = 3;
 /// The firmware chooses where this block and its rings' pointers lie.
@@ -64,13 +55,16 @@ Bytes configuration_space(const hardware::Npu& npu) {
 
 Board::Board(const hardware::Npu& npu, uint32_t protocol_major, uint32_t protocol_minor)
     : npu_(npu), protocol_major_(protocol_major), protocol_minor_(protocol_minor) {
-  regions_[kRegisters].resize(kMiB);
-  regions_[kSram].resize(512 * kKiB);
-  regions_[kPsp].resize(4 * kKiB);
-  regions_[kSmu].resize(4 * kKiB);
+  const hardware::BoardRegisters& at = npu.board;
+  // Some of these are one BAR, so the largest come last.
+  regions_[at.psp_bar].resize(4 * kKiB);
+  regions_[at.smu_bar].resize(4 * kKiB);
+  regions_[at.sram_bar].resize(512 * kKiB);
+  regions_[at.mailbox_bar].resize(kMiB);
+  regions_[at.registers_bar].resize(kMiB);
   regions_[kConfigRegion] = configuration_space(npu);
-  store<uint32_t>(regions_[kPsp], kBoard.psp_command, kPspReady);
-  store<uint32_t>(regions_[kRegisters], kBoard.registers_wait_mode, 1);
+  store<uint32_t>(regions_[at.psp_bar], at.psp_command, kPspReady);
+  store<uint32_t>(regions_[at.registers_bar], at.registers_wait_mode, 1);
 }
 
 Bytes Board::read(uint32_t region, uint64_t offset, uint32_t size) {
@@ -88,17 +82,17 @@ void Board::write(uint32_t region, uint64_t offset, ByteView data) {
     if (offset < 4 || (offset >= 0x10 && offset < 0x34)) return;  // QEMU keeps the BARs itself
   }
   put(regions_[region], offset, data);
+  const hardware::BoardRegisters& at = npu_.board;
   const uint64_t pointer = offset - kPointers;
-  if (region == kRegisters && pointer <= uint64_t{kManagement} * kPointerStride && pointer % kPointerStride == 0) {
+  if (region == at.mailbox_bar && pointer <= uint64_t{kManagement} * kPointerStride && pointer % kPointerStride == 0) {
     take_messages(low_word(pointer / kPointerStride));
-  } else if (region == kPsp && offset == kBoard.psp_interrupt && u32(data, 0) != 0) {
-    if (u32(regions_[kPsp], kBoard.psp_command) == kPspStart) boot();
-    store<uint32_t>(regions_[kRegisters], kBoard.registers_psp_response, 0);
-    store<uint32_t>(regions_[kPsp], kBoard.psp_command, kPspReady);
-  } else if (region == kSmu && offset == kBoard.smu_command) {
-    // Linux rings the interrupt next. AMD's own driver does not, on these NPUs (its aie_smu.c).
-    if (!power_on_stalls_ || u32(regions_[kSmu], kBoard.smu_command) != kSmuPowerOn)
-      store<uint32_t>(regions_[kSmu], kBoard.smu_response, 1);
+  } else if (region == at.psp_bar && offset == at.psp_interrupt && u32(data, 0) != 0) {
+    if (u32(regions_[at.psp_bar], at.psp_command) == kPspStart) boot();
+    store<uint32_t>(regions_[at.registers_bar], at.registers_psp_response, 0);
+    store<uint32_t>(regions_[at.psp_bar], at.psp_command, kPspReady);
+  } else if (region == at.smu_bar && offset == at.smu_command) {
+    // Linux rings the interrupt next. AMD's own driver does so only on Phoenix (its aie_smu.c).
+    if (!power_on_stalls_ || u32(data, 0) != kSmuPowerOn) store<uint32_t>(regions_[at.smu_bar], at.smu_response, 1);
   }
 }
 
@@ -116,35 +110,33 @@ void Board::boot() {
   reset_channel(kManagement);
   Bytes info;
   for (const Ring ring : {requests_of(kManagement), responses_of(kManagement)}) {
-    info += pack_words({kBoard.registers_base + ring.tail, kBoard.registers_base + ring.head,
-                        kBoard.sram_base + ring.buffer, kRingBytes});
+    info += pack_words({npu_.board.mailbox_base + ring.tail, npu_.board.mailbox_base + ring.head,
+                        npu_.board.sram_base + ring.buffer, kRingBytes});
   }
-  put(regions_[kSram], kManagementInfo,
+  put(sram(), kManagementInfo,
       info + pack_words({0x55504E5F, kManagement, unknown_protocol_ ? 99 : protocol_major_, protocol_minor_}));
-  store<uint32_t>(regions_[kSram], kBoard.sram_firmware_alive, kBoard.sram_base + kManagementInfo);
+  store<uint32_t>(sram(), npu_.board.sram_firmware_alive, npu_.board.sram_base + kManagementInfo);
   post({.kind = Request::Kind::Boot});
 }
 
-void Board::reset_channel(uint32_t channel) {
-  put(regions_[kRegisters], requests_of(channel).tail, Bytes(kPointerStride, '\0'));
-}
+void Board::reset_channel(uint32_t channel) { put(pointers(), requests_of(channel).tail, Bytes(kPointerStride, '\0')); }
 
 Bytes Board::open_channel(uint32_t channel) {
   const std::scoped_lock lock(mutex_);
   reset_channel(channel);
   Bytes rings;
   for (const Ring ring : {requests_of(channel), responses_of(channel)}) {
-    rings += pack_words({kBoard.registers_base + ring.head, kBoard.registers_base + ring.tail,
-                         kBoard.sram_base + ring.buffer, kRingBytes});
+    rings += pack_words({npu_.board.mailbox_base + ring.head, npu_.board.mailbox_base + ring.tail,
+                         npu_.board.sram_base + ring.buffer, kRingBytes});
   }
   return rings;
 }
 
 void Board::take_messages(uint32_t channel) {
   const Ring ring = requests_of(channel);
-  const ByteView buffer = slice(regions_[kSram], ring.buffer, kRingBytes);
-  const uint32_t tail = u32(regions_[kRegisters], ring.tail);
-  uint32_t head = u32(regions_[kRegisters], ring.head);
+  const ByteView buffer = slice(sram(), ring.buffer, kRingBytes);
+  const uint32_t tail = u32(pointers(), ring.tail);
+  uint32_t head = u32(pointers(), ring.head);
   for (uint32_t guard = 0; head != tail && guard < kRingBytes / kMessageHeader; ++guard) {
     const uint32_t size = u32(buffer, head);
     if (size == kTombstone || head >= kRingBytes) {
@@ -155,7 +147,7 @@ void Board::take_messages(uint32_t channel) {
           Bytes(slice(buffer, head + kMessageHeader, size))});
     head += kMessageHeader + size;
   }
-  store<uint32_t>(regions_[kRegisters], ring.head, head);
+  store<uint32_t>(pointers(), ring.head, head);
 }
 
 void Board::report_fault(uint64_t address, bool write) {
@@ -172,13 +164,13 @@ void Board::respond(const Request& request, ByteView body, Delivery delivery) {
   const Bytes message =
       pack_words({delivery == Delivery::Malformed ? 0 : size, size | 1U << 16, request.id, request.opcode})
           .append(body);
-  uint32_t tail = u32(regions_[kRegisters], ring.tail);
+  uint32_t tail = u32(pointers(), ring.tail);
   if (tail + message.size() > kRingBytes - 4) {
-    store<uint32_t>(regions_[kSram], ring.buffer + tail, kTombstone);
+    store<uint32_t>(sram(), ring.buffer + tail, kTombstone);
     tail = 0;
   }
-  put(regions_[kSram], ring.buffer + tail, message);
-  store<uint32_t>(regions_[kRegisters], ring.tail, low_word(tail + message.size()));
+  put(sram(), ring.buffer + tail, message);
+  store<uint32_t>(pointers(), ring.tail, low_word(tail + message.size()));
   if (const auto event = interrupts_.find(request.channel);
       delivery != Delivery::NoInterrupt && event != interrupts_.end()) {
     eventfd_write(event->second.get(), 1);

@@ -31,7 +31,6 @@ class Board {
     Bytes body{};
   };
 
-  /// Any NPU that has kXdna2Board's registers.
   Board(const hardware::Npu& npu, uint32_t protocol_major, uint32_t protocol_minor);
 
   [[nodiscard]] const hardware::Npu& npu() const { return npu_; }
@@ -55,6 +54,9 @@ class Board {
   Bytes open_channel(uint32_t channel);
 
  private:
+  /// The BARs that hold the rings' pointers, and the rings.
+  Bytes& pointers() { return regions_[npu_.board.mailbox_bar]; }
+  Bytes& sram() { return regions_[npu_.board.sram_bar]; }
   void boot();
   void reset_channel(uint32_t channel);
   void take_messages(uint32_t channel);

@@ -35,8 +35,9 @@ Bytes fixed_answer(uint32_t opcode, const hardware::Npu& npu) {
     case kTileInfo:
       // Version; columns and rows; then for cores, memory tiles and shims in turn: rows, first row, DMA
       // channels, locks and event registers.
-      return pack_words({kSuccess, kStatusColumnBytes, pair(1, 1), pair(kColumns, kRows), pair(4, 1), pair(1, 2),
-                         pair(1, 0), pair(2, 6), pair(2, 16), pair(64, 16), pair(4, 6), pair(4, 0)});
+      return pack_words({kSuccess, kStatusColumnBytes, pair(1, 1), pair(npu.array.columns, npu.array.rows()),
+                         pair(4, 1), pair(1, 2), pair(1, 0), pair(2, 6), pair(2, 16), pair(64, 16), pair(4, 6),
+                         pair(4, 0)});
     default: return pack_words({kSuccess});
   }
 }
@@ -107,7 +108,7 @@ Bytes Firmware::create_context(ByteView body) {
   uint32_t id = 0;
   while (contexts_.contains(id)) ++id;
   Bytes answer = pack_words({kNoResources});
-  if (id < Board::kManagement && !faults_.refuse_contexts) {
+  if (id < board_.npu().contexts && !faults_.refuse_contexts) {
     contexts_.emplace(id, Context{Partition(memory_, monitor_, u16(body, 10))});
     answer =
         pack_words({kSuccess, id, id | 1U << 16 /* its vector, and one pair of rings */}) + board_.open_channel(id);
@@ -138,8 +139,10 @@ Bytes Firmware::report_array_status(ByteView body) {
   const Bytes all =
       context != contexts_.end() ? position_of(context->second).second : Partition(memory_, monitor_, 0).array_status();
   Bytes dump;
-  for (uint32_t column = 0; column < kColumns; ++column) {
-    if (bit(u32(body, 16), column)) dump += slice(all, uint64_t{column} * kStatusColumnBytes, kStatusColumnBytes);
+  const hardware::Array& array = board_.npu().array;
+  for (uint32_t column = 0; column < array.usable_columns(); ++column) {
+    if (bit(u32(body, 16), array.first_column + column))
+      dump += slice(all, uint64_t{column} * kStatusColumnBytes, kStatusColumnBytes);
   }
   dump.resize(std::min<size_t>(dump.size(), u32(body, 8)));
   memory_.write_physical(u64(body, 0), dump);

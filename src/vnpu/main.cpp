@@ -25,10 +25,11 @@ void exit_on_failure(const Result<>& result) {
 }
 
 Result<hardware::Npu> npu_named(std::string_view name) {
+  if (name == "phoenix") return hardware::kNpu1;
   if (name == "strix") return hardware::kNpu4;
   if (name == "strix-halo") return hardware::kNpu5;
   if (name == "krackan") return hardware::kNpu6;
-  return fail("there is no virtual NPU '{}'; use strix, strix-halo or krackan", printable(name));
+  return fail("there is no virtual NPU '{}'; use phoenix, strix, strix-halo or krackan", printable(name));
 }
 
 Result<> run(const std::vector<std::string>& arguments) {

@@ -13,38 +13,6 @@
 namespace xdna::test {
 namespace {
 
-class RunningDaemon {
- public:
-  explicit RunningDaemon(const std::string& options = "")
-      : process_(fmt::format(
-            "chmod 755 {0}; exec xdna-trace daemon --folder {0}/captures --socket {0}/socket --metrics {0}/metrics {1}",
-            folder_.path(), options)) {
-    process_.await("recording every NPU client");
-  }
-
-  /// The capture that the next verdict in the journal names.
-  std::string next_capture(int seconds = 60) {
-    const std::string line = process_.await("The capture is ", seconds);
-    return line.substr(line.find('/'));
-  }
-
-  nlohmann::json snapshot(const std::string& prefix, const std::string& capture) const {
-    return json_of(fmt::format("{} xdna-trace snapshot --json --socket {} -o {}", prefix, path("socket"), capture));
-  }
-
-  void stop() {
-    process_.signal(SIGTERM);
-    REQUIRE(process_.finish() == 0);
-  }
-
-  [[nodiscard]] std::string path(const std::string& name) const { return folder_.path(name); }
-  Process& journal() { return process_; }
-
- private:
-  TempDir folder_;
-  Process process_;
-};
-
 /// The sum of a field, in KiB, over every xdna-trace process.
 uint64_t memory_kib(const std::string& field) {
   const std::string output = shell("pgrep -x 'xdna-trace|xdna-trace-coll'").output;
@@ -137,7 +105,8 @@ TEST_CASE("beside the daemon and record --all, only the collector's processes ar
   eventually([] { return shell("pgrep -x xdna-trace-coll -r R,S,D").status != 0; });
 }
 
-TEST_CASE("of a storm the daemon keeps the first, and a crash gets a capture of its own", "[daemon]") {
+TEST_CASE("of a storm the daemon keeps the first, and a crash or another user's hang gets a capture of its own",
+          "[daemon]") {
   RunningDaemon daemon;
   CHECK(shell("scenario-client mismatch 2").status == 3);
   const std::string first = daemon.next_capture();
@@ -151,10 +120,13 @@ TEST_CASE("of a storm the daemon keeps the first, and a crash gets a capture of 
   await_incidents(2);
   CHECK(shell("exec scenario-client crash 3").status == 128 + SIGABRT);
   const std::string crash = daemon.next_capture();
+  sleep(4);  // for that incident to end
+  CHECK(shell(fmt::format("{} scenario-client mismatch 2", kAsUser)).status == 3);
+  CHECK(daemon.next_capture() != first);
   daemon.stop();
   CHECK(json_of("xdna-trace diagnose --json " + first)["findings"][0]["seq"] == 1);
   CHECK_CONTAINS(json_of("xdna-trace diagnose --json " + crash)["summary"].get<std::string>(), "died of SIGABRT");
-  CHECK(std::distance(std::filesystem::directory_iterator(daemon.path("captures")), {}) == 2);
+  CHECK(std::distance(std::filesystem::directory_iterator(daemon.path("captures")), {}) == 3);
 }
 
 TEST_CASE("a user gets only their own data, and makes nothing write where they could not", "[daemon]") {

@@ -60,6 +60,15 @@ TEST_CASE("doctor names a missing driver, and firmware of the wrong protocol", "
   CHECK(shell("xdna-trace doctor").status == 0);
 }
 
+TEST_CASE("the self-test agrees on this NPU, and --probe reads its array", "[other-npu]") {
+  const auto report = json_of("xdna-trace doctor --self-test --with-hangs --json");
+  CHECK(report["verdict"] == "no-hang");
+  CHECK(report["self_test"].size() == 4);
+  CHECK(shell("xdna-trace workload counting --tokens 2 --vocab 4096").status == 0);
+  Recorded run("xdna-trace workload attention --head-dim 64 --built-for head-dim=128", "", "--probe");
+  CHECK_CONTAINS(run.finish(3)["evidence"].dump(), "The array status confirms this");
+}
+
 TEST_CASE("doctor names a missing IOMMU", "[no-iommu]") {
   CHECK_CONTAINS(expect_problem("", "iommu")["summary"].dump(), "intel_iommu=off");
 }

@@ -36,21 +36,43 @@ nlohmann::json replay(const std::string& capture, const std::string& options) {
   return json_of(fmt::format("xdna-trace replay --json --yes --timeout 2.5 {} {}", options, capture));
 }
 
+ArmedFaults::ArmedFaults(const std::string& faults) : any_(!faults.empty()) {
+  if (setting("XDNA_LAB_PROFILE").empty()) FAIL("these tests run in the lab's guest: use scripts/test");
+  if (any_) REQUIRE(shell("lab-fault " + faults).status == 0);
+}
+
+ArmedFaults::~ArmedFaults() {
+  // NOLINTNEXTLINE(bugprone-command-processor): a destructor cannot use the assertions in shell()
+  if (any_ && std::system(slow_timeout() ? "lab-fault none" : "lab-fault none && lab-reset") != 0) std::abort();
+}
+
+RunningDaemon::RunningDaemon(const std::string& options)
+    : process_(fmt::format(
+          "chmod 755 {0}; exec xdna-trace daemon --folder {0}/captures --socket {0}/socket --metrics {0}/metrics {1}",
+          folder_.path(), options)) {
+  process_.await("recording every NPU client");
+}
+
+std::string RunningDaemon::next_capture(int seconds) {
+  const std::string line = process_.await("The capture is ", seconds);
+  return line.substr(line.find('/'));
+}
+
+nlohmann::json RunningDaemon::snapshot(const std::string& prefix, const std::string& capture) const {
+  return json_of(fmt::format("{} xdna-trace snapshot --json --socket {} -o {}", prefix, path("socket"), capture));
+}
+
+void RunningDaemon::stop() {
+  process_.signal(SIGTERM);
+  REQUIRE(process_.finish() == 0);
+}
+
 Recorded::Recorded(const std::string& command, const std::string& faults, const std::string& options,
                    const std::string& prefix)
     : faults_(faults) {
-  if (setting("XDNA_LAB_PROFILE").empty()) FAIL("these tests run in the lab's guest: use scripts/test");
-  if (!faults.empty()) REQUIRE(shell("lab-fault " + faults).status == 0);
   REQUIRE(chmod(folder_.path().c_str(), 0777) == 0);
   process_ = std::make_unique<Process>(
       fmt::format("exec {} xdna-trace record --json -o {} {} -- {}", prefix, capture(), options, command));
-}
-
-Recorded::~Recorded() {
-  process_.reset();
-  // NOLINTNEXTLINE(bugprone-command-processor): a destructor cannot use the assertions in shell()
-  if (!faults_.empty() && std::system(slow_timeout() ? "lab-fault none" : "lab-fault none && lab-reset") != 0)
-    std::abort();
 }
 
 nlohmann::json Recorded::live(const std::string& verdict, int seconds) {

@@ -34,14 +34,40 @@ pid_t await_next(Process& process, int seconds = 60);
 /// What `replay` reports of a capture, on the device.
 nlohmann::json replay(const std::string& capture, const std::string& options = "");
 
-/// A command under `PREFIX xdna-trace record --json`, with the given faults armed. Afterwards the faults are cleared.
+/// Faults of the virtual NPU, which are cleared afterwards.
+class ArmedFaults {
+ public:
+  explicit ArmedFaults(const std::string& faults);
+  ArmedFaults(const ArmedFaults&) = delete;
+  ArmedFaults& operator=(const ArmedFaults&) = delete;
+  ~ArmedFaults();
+
+ private:
+  bool any_;
+};
+
+class RunningDaemon {
+ public:
+  explicit RunningDaemon(const std::string& options = "");
+
+  /// The capture that the next verdict in the journal names.
+  std::string next_capture(int seconds = 60);
+  [[nodiscard]] nlohmann::json snapshot(const std::string& prefix, const std::string& capture) const;
+  void stop();
+
+  [[nodiscard]] std::string path(const std::string& name) const { return folder_.path(name); }
+  Process& journal() { return process_; }
+
+ private:
+  TempDir folder_;
+  Process process_;
+};
+
+/// A command under `PREFIX xdna-trace record --json`, with the given faults armed.
 class Recorded {
  public:
   explicit Recorded(const std::string& command, const std::string& faults = "", const std::string& options = "",
                     const std::string& prefix = "");
-  Recorded(const Recorded&) = delete;
-  Recorded& operator=(const Recorded&) = delete;
-  ~Recorded();
 
   /// The next report that the recorder prints with this verdict.
   nlohmann::json live(const std::string& verdict = "", int seconds = 60);
@@ -57,7 +83,7 @@ class Recorded {
 
  private:
   TempDir folder_;
-  std::string faults_;
+  ArmedFaults faults_;
   std::unique_ptr<Process> process_;
 };
 

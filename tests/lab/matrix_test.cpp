@@ -1,6 +1,9 @@
-// One cell of the matrix that scripts/matrix runs: every scenario, on this boot's profile, in one recording mode.
-// XDNA_MATRIX is "MODE ROUND RESULTS [SCENARIO...]". Runs that are already in the results are left out.
+// One cell of the matrix that scripts/matrix runs: every scenario, on this boot's profile, in one of observer.h's
+// modes. XDNA_MATRIX is "MODE ROUND RESULTS [SCENARIO...]". Runs that are already in the results are left out.
+#include <fmt/ranges.h>
+
 #include <csignal>
+#include <filesystem>
 #include <fstream>
 #include <random>
 #include <span>
@@ -8,7 +11,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "lab/lab.h"
+#include "lab/observer.h"
 
 namespace xdna::test {
 namespace {
@@ -27,7 +30,7 @@ enum class Ending : uint8_t {
 struct Scenario {
   std::string name, truth, mode, fault;
   Ending ending;
-  std::string options{};
+  bool probe = false;
 };
 
 /// A failed resume or a lost management channel needs the driver reloaded, which stuck jobs would prevent, so those
@@ -38,13 +41,18 @@ std::vector<Scenario> scenarios() {
   const char* nap = setting("XDNA_LAB_PROFILE") == "6.18" ? "reopen" : "nap";
   return {{"healthy", "no-hang", "run", "", Exits},
           {"cpu-bound", "no-hang", "busy", "", Exits},
+          {"two-in-flight", "no-hang", "pairs", "", Exits},
+          {"new-context", "no-hang", "churn", "", Exits},
+          {"probed", "no-hang", "pairs", "", Exits, true},
+          {"late-job", "no-hang", "run", "slow-command@N:400", Exits},
+          {"resume", "no-hang", nap, "", Exits},
           {"failed-resume", "power-transition", nap, "smu-timeout@1", Exits},
           {"lost-management-interrupt", "unsignalled-fence", "run", "lost-management-interrupt@N", Exits},
           {"failed-command", "command-failed", "run", "failed-command@N", Exits},
           {"failed-and-spinning", "command-failed", "spin", "failed-command@N", Hangs},
           {"orphan-wait", "unsignalled-fence", "orphan", "", Hangs},
           {"held-on-host", "unsignalled-fence", "stop", "", Hangs},
-          {"slow-command", "slow-command", "run", "slow-command@N:9000", TimesOut, "--probe"},
+          {"slow-command", "slow-command", "run", "slow-command@N:9000", TimesOut, true},
           {"mismatch", "dma-mismatch", "mismatch", "", TimesOut},
           {"freed-buffer", "iommu-fault", "freed", "", TimesOut},
           {"live-buffer-fault", "iommu-fault", "run", "iommu-fault@N", TimesOut},
@@ -65,24 +73,45 @@ Result<std::vector<Scenario>> chosen_scenarios(std::span<const std::string_view>
   return chosen;
 }
 
-/// Ends the recording in the way that a user would, and gives the verdict of what it left.
-nlohmann::json conclude(const Scenario& scenario, Recorded& run, pid_t client) {
-  if (scenario.ending == Ending::Exits || (scenario.ending == Ending::TimesOut && !slow_timeout())) {
-    run.process().finish();
-    return run.diagnose();
+/// Another user's program. It works until it is told to go quiet.
+class Neighbour {
+ public:
+  explicit Neighbour(std::mt19937_64& random)
+      : kind_(kKinds.at(random() % kKinds.size())), process_(fmt::format("exec scenario-client {} 2", kind_)) {
+    await_next(process_);
   }
-  run.live();
+
+  [[nodiscard]] const char* kind() const { return kind_; }
+  [[nodiscard]] bool is_busy() const { return kind_ != kKinds[0]; }
+  void signal(int number) const { process_.signal(number); }
+
+ private:
+  static constexpr std::array kKinds{"neighbour", "busy-neighbour", "crowded-neighbour"};
+
+  const char* kind_;
+  Process process_;
+};
+
+/// Ends the watch in the way that a user would, and gives its last report.
+nlohmann::json conclude(const Scenario& scenario, Observer& observer, Neighbour& neighbour, pid_t client) {
+  // Any work of a neighbour's puts off the NPU's suspend and the driver's timeout for ever.
+  if (scenario.mode == "nap" || scenario.mode == "reopen") neighbour.signal(SIGKILL);
+  if (!neighbour.is_busy()) neighbour.signal(SIGUSR1);
+  if (scenario.ending == Ending::Exits) return observer.finish();
+  observer.await_trouble();
+  neighbour.signal(SIGUSR1);
+  if (scenario.ending == Ending::TimesOut && !slow_timeout()) return observer.finish();
   if (scenario.name == "held-on-host") {
     // Once let go the job finishes, so the capture must end first.
     sleep(1);
-    run.process().signal(SIGKILL);
+    nlohmann::json report = observer.abandon();
     shell("lab-hold release");
     kill(client, SIGCONT);
-    return run.diagnose();
+    return report;
   }
   if (scenario.name == "dead-firmware") shell("sleep 1; raw-client touch");
   if (scenario.name == "slow-command" || scenario.name == "failed-and-spinning") sleep(1);
-  return run.interrupt();
+  return observer.interrupt();
 }
 
 /// A report's entry in the results. Nothing in a capture tells a management reply that came with no interrupt from
@@ -94,39 +123,63 @@ std::string outcome_of(const Scenario& scenario, const nlohmann::json& report) {
   return report.at("confidence") == "likely" && names_the_truth ? kBothReadings : verdict;
 }
 
-/// The final verdict, and any that was printed on the way and is neither the truth nor undetermined.
-std::pair<nlohmann::json, std::string> play(const Scenario& scenario, bool preload, std::mt19937_64& random) {
+struct Played {
+  nlohmann::json report;
+  /// The last verdict, or any that was printed on the way and is neither the truth nor undetermined.
+  std::string outcome;
+  std::string neighbour;
+};
+
+/// A verdict among these reports and their incidents that is wrong; or nothing.
+std::string wrong_verdict(const Scenario& scenario, const std::vector<nlohmann::json>& reports) {
+  for (const nlohmann::json& report : reports) {
+    nlohmann::json all = report.value("incidents", nlohmann::json::array());
+    all.push_back(report);
+    for (const nlohmann::json& incident : all) {
+      std::string verdict = outcome_of(scenario, incident);
+      // Of a healthy run, even to say that something has stalled is wrong.
+      if (scenario.truth == "no-hang" && incident.value("hang_observed", false)) return "stall";
+      if (verdict != scenario.truth && verdict != "undetermined" && verdict != kBothReadings) return verdict;
+    }
+  }
+  return {};
+}
+
+/// A capture that does not end in the truth is kept in the folder of the results.
+Played play(const Scenario& scenario, std::string_view mode, std::mt19937_64& random, const std::string& kept) {
   const uint64_t submission = 2 + random() % 30;
   if (scenario.name == "dead-firmware") keep_device_awake();
-  Process relay(scenario.truth == "iommu-fault" ? "exec fault-relay" : "true");
-  auto neighbour = std::make_unique<Process>("exec scenario-client neighbour 2");
-  await_next(*neighbour);
+  const Process relay(scenario.truth == "iommu-fault" ? "exec fault-relay" : "true");
+  auto neighbour = std::make_unique<Neighbour>(random);
   if (scenario.name == "held-on-host") REQUIRE(shell("lab-hold watch").status == 0);
   std::string fault = scenario.fault;
   if (const size_t at = fault.find("@N"); at != std::string::npos) fault.replace(at + 1, 1, std::to_string(submission));
 
-  Recorded run(fmt::format("scenario-client {} {}", scenario.mode, submission), fault,
-               scenario.options + (preload ? " --unprivileged" : ""), preload ? kAsUser : "");
-  const pid_t client = await_next(run.process());
+  const auto observer = observe(mode, {fmt::format("{} {}", scenario.mode, submission), fault, scenario.probe});
+  const pid_t client = await_next(observer->client());
   if (scenario.name == "held-on-host") REQUIRE(shell(fmt::format("lab-hold {}", client)).status == 0);
-  // A busy neighbour puts off the driver's timeout and its suspend for ever, so it goes quiet.
   usleep(static_cast<useconds_t>(random() % 700'000));
-  neighbour->signal(scenario.truth == "power-transition" ? SIGKILL : SIGUSR1);
-  const nlohmann::json report = conclude(scenario, run, client);
+  Played played{
+      .report = conclude(scenario, *observer, *neighbour, client), .outcome = {}, .neighbour = neighbour->kind()};
   neighbour.reset();
   const bool needs_reload = scenario.truth == "power-transition" || scenario.name == "lost-management-interrupt";
   if (needs_reload && slow_timeout()) REQUIRE(shell("lab-fault none && lab-reset").status == 0);
 
-  std::string wrong;
-  for (const std::string_view line : split(run.process().output(), "\n")) {
-    if (!line.starts_with('{')) continue;
-    const std::string verdict = outcome_of(scenario, nlohmann::json::parse(line));
-    if (verdict != scenario.truth && verdict != "undetermined" && verdict != kBothReadings) wrong = verdict;
-  }
-  if (report["verdict"] != scenario.truth)
-    shell(fmt::format("cp {} {}/matrix-{}-{}.xtrace", run.capture(), BUILD_DIR, setting("XDNA_LAB_PROFILE"),
-                      scenario.name + (preload ? "-preload" : "")));
-  return {report, wrong};
+  std::vector<nlohmann::json> reports = observer->printed();
+  reports.push_back(played.report);
+  played.outcome = wrong_verdict(scenario, reports);
+  if (played.outcome.empty()) played.outcome = outcome_of(scenario, played.report);
+  if (played.outcome != scenario.truth) shell(fmt::format("cp {} {}", observer->capture(), kept));
+  return played;
+}
+
+/// What a capture does not show cannot be decided. That is much, for a watcher who sees only part of the machine or of
+/// the run. For any it is a lost interrupt, and a fatal error where the firmware gives no health report; and with
+/// --probe, a slow job's samples may happen to be alike.
+bool may_be_open(const Scenario& scenario, std::string_view mode, const nlohmann::json& report) {
+  if (mode == "preload" || mode == "pid" || mode == "snapshot" || report["capture"]["lost_events"] != 0) return true;
+  return scenario.name == "lost-interrupt" || scenario.name == "slow-command" ||
+         (scenario.name == "fatal-error" && slow_timeout());
 }
 
 }  // namespace
@@ -134,25 +187,21 @@ std::pair<nlohmann::json, std::string> play(const Scenario& scenario, bool prelo
 TEST_CASE("no scenario gets a wrong verdict", "[matrix]") {
   const std::string cell = setting("XDNA_MATRIX");
   const auto words = split(cell, " ");
-  const std::string results(words.at(2));
-  REQUIRE((words[0] == "ebpf" || words[0] == "no-btf" || words[0] == "preload"));
-  const bool preload = words[0] == "preload";
+  const std::string_view mode = words.at(0);
+  const std::filesystem::path results = words.at(2);
   for (const Scenario& scenario : must(chosen_scenarios(std::span(words).subspan(3)))) {
-    const std::string key =
-        fmt::format("{}\t{}\t{}\t{}\t", setting("XDNA_LAB_PROFILE"), words[0], words[1], scenario.name);
+    const std::string key = fmt::format("{}\t{}\t{}\t{}\t", setting("XDNA_LAB_PROFILE"), mode, words[1], scenario.name);
     if (read_file(results, kMiB).value_or("").find(key) != std::string::npos) continue;
     std::mt19937_64 random(hash_of(key)[0]);
-    const auto [report, wrong] = play(scenario, preload, random);
-    const std::string verdict = wrong.empty() ? outcome_of(scenario, report) : wrong;
-    std::ofstream(results, std::ios::app) << fmt::format("{}{}\t{}\n", key, scenario.truth, verdict);
-    fmt::print(stderr, "{}{}: {}\n", key, verdict, report["summary"].get<std::string>());
-
-    // What the capture does not show cannot be decided. Here that is a lost interrupt, and a fatal error where the
-    // firmware gives no health report; with --probe, a slow job's samples may happen to be alike.
-    const bool may_be_open = preload || report["capture"]["lost_events"] != 0 || scenario.name == "lost-interrupt" ||
-                             scenario.name == "slow-command" || (scenario.name == "fatal-error" && slow_timeout());
+    const uint64_t start_ns = now_ns();
+    const std::string kept = results.parent_path() / fmt::format("{}.xtrace", fmt::join(split(key, "\t"), "-"));
+    const auto [report, verdict, neighbour] = play(scenario, mode, random, kept);
+    std::ofstream(results, std::ios::app) << fmt::format("{}{}\t{}\t{}\n", key, scenario.truth, verdict, neighbour);
+    fmt::print(stderr, "{}{}, {} s, {}: {}\n", key, neighbour, elapsed(start_ns, now_ns()) / kSecond, verdict,
+               report["summary"].get<std::string>());
     INFO(key << report["evidence"]);
-    CHECK((verdict == scenario.truth || verdict == kBothReadings || (may_be_open && verdict == "undetermined")));
+    CHECK((verdict == scenario.truth || verdict == kBothReadings ||
+           (verdict == "undetermined" && may_be_open(scenario, mode, report))));
   }
 }
 

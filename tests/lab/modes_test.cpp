@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "lab/lab.h"
 #include "timeline/load.h"
 
@@ -74,6 +75,29 @@ TEST_CASE("--pid follows a running process and no other, and --all tells process
   CHECK(report["verdict"] == "dma-mismatch");
   CHECK(report["process"]["pid"] == 20000);
   CHECK(report["findings"][0]["seq"] == 2);
+}
+
+TEST_CASE("--pid on a busy and healthy process prints no stall", "[modes]") {
+  Process client("exec scenario-client busy-neighbour 2");
+  const Finished result =
+      shell(fmt::format("xdna-trace record --pid {} --for 3 -o /tmp/busy.xtrace", await_next(client)));
+  INFO(result.output);
+  CHECK(result.status == 0);
+  CHECK(result.output.find("undetermined") == std::string::npos);
+}
+
+TEST_CASE("a program that waits behind another's hung design is told whose it is", "[modes]") {
+  Recorded victim("env GATED=1 scenario-client run 3", "time-sharing");
+  const auto pid = static_cast<pid_t>(must(logged_number(victim.process().await("ready "), "ready ")));
+  Process culprit("exec scenario-client mismatch 2");
+  const pid_t older = await_next(culprit);
+  usleep(300'000);
+  kill(pid, SIGUSR1);
+  const auto report = victim.live();
+  CHECK(report["findings"][0]["kind"] == "blocked-job");
+  CHECK_CONTAINS(report["summary"].get<std::string>(), fmt::format("of pid {}", older));
+  culprit.finish();
+  victim.process().finish();
 }
 
 TEST_CASE("without root the capture diagnoses and replays, and says what it could not see", "[modes]") {

@@ -80,6 +80,50 @@ TEST_CASE("a command that cannot start leaves an earlier capture as it was", "[r
   CHECK(contents(capture) == "earlier");
 }
 
+TEST_CASE("an earlier capture is moved aside, and a second recorder on one path is refused", "[recorder]") {
+  const TempDir folder;
+  const std::string capture = folder.write("run.xtrace", "earlier");
+  Process first(
+      fmt::format("exec xdna-trace record --unprivileged -o {} -- sh -c 'echo started; exec sleep 60'", capture));
+  first.await("started");
+  eventually([&] { return access((capture + ".old").c_str(), F_OK) == 0 && !contents(capture).empty(); });
+  const Finished second = shell(fmt::format("xdna-trace record --unprivileged -o {} -- true", capture));
+  CHECK(second.status == 1);
+  CHECK_CONTAINS(second.output, "another xdna-trace is writing");
+  CHECK(contents(capture + ".old") == "earlier");
+}
+
+TEST_CASE("a signal reaches the command once, whether it was sent to the recorder or to their group", "[recorder]") {
+  const TempDir folder;
+  const std::string script =
+      folder.write("count",
+                   "n=0; trap 'n=$((n + 1))' USR1\n"
+                   "sleep 1; kill -USR1 $PPID; sleep 1; kill -USR1 0; sleep 1; echo \"got $n\"\n");
+  Recorded run("bash " + script, "", "--unprivileged");
+  CHECK(run.process().await("got ") == "got 2");
+  CHECK(run.finish()["capture"]["complete"] == true);
+}
+
+TEST_CASE("a variable given to sudo reaches the command, and what the command leaves running is named", "[recorder]") {
+  const TempDir folder;
+  const Finished result = as_user(
+      folder,
+      R"sh(sudo ANSWER=42 "$(command -v xdna-trace)" record -- sh -c 'echo "[$ANSWER]"; sleep 9 >&- 2>&- &')sh");
+  CHECK_CONTAINS(result.output, "[42]");
+  CHECK_CONTAINS(result.output, "no-hang (likely): Nothing had hung on the NPU when the command ended, but it left");
+}
+
+TEST_CASE("without root, a program that is stopped in mid-job has not stalled", "[recorder]") {
+  Recorded run("scenario-client run 2", "slow-command@2:900", "--unprivileged");
+  const pid_t client = await_next(run.process());
+  usleep(300'000);
+  kill(client, SIGSTOP);
+  sleep(3);
+  kill(client, SIGCONT);
+  CHECK(run.finish()["verdict"] == "no-hang");
+  CHECK(run.process().output().find("undetermined") == std::string::npos);
+}
+
 TEST_CASE("a verdict on a slow command is withdrawn when it finishes", "[recorder]") {
   const TempDir folder;
   REQUIRE(shell("lab-fault slow-command@2:1500").status == 0);
@@ -127,10 +171,10 @@ TEST_CASE("silence to our own query alone is undetermined", "[recorder]") {
   CHECK_CONTAINS(report["evidence"].dump(), "query unanswered");
 }
 
-TEST_CASE("a fatal report proves firmware-hang, and an error status is command-failed", "[recorder]") {
+TEST_CASE("a fatal report is firmware-hang, and an error status is command-failed", "[recorder]") {
   const auto fatal = Recorded(kHealthy, "fatal-error").finish(3);
   CHECK(fatal["verdict"] == "firmware-hang");
-  CHECK(fatal["confidence"] == "proven");
+  CHECK(fatal["confidence"] == "likely");
   CHECK(Recorded(kHealthy, "failed-command").finish(3)["verdict"] == "command-failed");
 }
 

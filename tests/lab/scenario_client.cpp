@@ -1,6 +1,8 @@
 // usage: scenario-client MODE N. Runs a small attention kernel N - 1 times, prints "next PID", and does as MODE says.
-// The text of PROMPT, if that is set, is put in an input buffer.
+// The text of PROMPT, if that is set, is put in an input buffer. If GATED is set, it stops after its first run, and
+// prints "ready PID", until it gets SIGUSR1.
 #include <csignal>
+#include <deque>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -35,6 +37,36 @@ void be_busy(uint64_t ns) {
   }
 }
 
+void keep_two_in_flight(Model& model, const std::function<bool()>& goes_on) {
+  Run second(model.context, 64 * kKiB);
+  std::array runs{&model.run, &second.load(attention_stream(kShape))};
+  runs[0]->start();
+  for (; goes_on(); std::swap(runs[0], runs[1])) {
+    runs[1]->start();
+    runs[0]->wait();
+    usleep(5000);
+  }
+  runs[0]->wait();
+}
+
+/// Works until SIGUSR1, and then keeps its contexts until it is killed.
+[[noreturn]] void be_neighbour(std::string_view mode, Model& model, std::deque<Model>& others) {
+  if (mode == "busy-neighbour") keep_two_in_flight(model, [] { return told == 0; });
+  while (told == 0) {
+    for (Model& other : others) other.run.start();
+    infer(model);
+    for (Model& other : others) other.run.wait();
+    usleep(40'000);
+  }
+  fmt::print(stderr, "quiet\n");
+  while (true) pause();
+}
+
+void pass_gate() {
+  fmt::print(stderr, "ready {}\n", getpid());
+  while (told == 0) usleep(20'000);
+}
+
 void misbehave(std::string_view mode, std::optional<Model>& holder) {
   if (!holder) return;
   Model& model = *holder;
@@ -62,14 +94,10 @@ void misbehave(std::string_view mode, std::optional<Model>& holder) {
     std::abort();
   } else if (mode == "stop") {
     std::ignore = raise(SIGSTOP);
-  } else if (mode == "neighbour") {
-    // Works until SIGUSR1, and then keeps its context until it is killed.
-    while (told == 0) {
-      infer(model);
-      usleep(40'000);
-    }
-    fmt::print(stderr, "quiet\n");
-    while (true) pause();
+  } else if (mode == "pairs") {
+    keep_two_in_flight(model, [left = 100]() mutable { return --left > 0; });
+  } else if (mode == "churn") {
+    holder.emplace();
   }
 }
 
@@ -82,10 +110,20 @@ int main(int argc, char** argv) try {
   std::ignore = std::signal(SIGUSR1, [](int /*number*/) { told = 1; });
   std::optional<Model> model(std::in_place);
   if (const char* prompt = std::getenv("PROMPT")) model->loader.fill_input(prompt);
-  infer(*model, parse_number(argv[2]).value_or(1) - 1);
+  const std::string_view mode = argv[1];
+  // With this one's and that of the program beside it, they make 15 contexts.
+  std::deque<Model> others(mode == "crowded-neighbour" ? 13 : 0);
+  uint64_t runs = parse_number(argv[2]).value_or(1) - 1;
+  if (std::getenv("GATED") != nullptr && runs > 0) {
+    infer(*model);
+    --runs;
+    pass_gate();
+  }
+  infer(*model, runs);
   fmt::print(stderr, "next {}\n", getpid());
   try {
-    misbehave(argv[1], model);
+    if (mode.ends_with("neighbour")) be_neighbour(mode, *model, others);
+    misbehave(mode, model);
     if (model) infer(*model, 3);
   } catch (const std::exception& error) {
     fmt::print(stderr, "{}\n", error.what());

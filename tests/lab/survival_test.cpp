@@ -51,6 +51,7 @@ TEST_CASE("a disk that fills ends the capture, and not the command or its diagno
   CHECK(result.status == 0);
   CHECK_CONTAINS(result.output, "No space left on device");
   CHECK_CONTAINS(result.output, "all 600 submissions finished");
+  CHECK(result.output.find("the capture is in") == std::string::npos);
   const auto report = json_of("xdna-trace diagnose --json /mnt/run.xtrace; umount /mnt");
   CHECK(report["capture"]["complete"] == false);
   CHECK_CONTAINS(report["missing"].dump(), "Everything before that was used");

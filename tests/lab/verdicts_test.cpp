@@ -110,9 +110,9 @@ TEST_CASE("a device that runs no stream still shows the mismatch", "[other-devic
 }
 
 // Last, because not every driver can be unloaded once its firmware has died.
-TEST_CASE("dead firmware is firmware-hang", "[verdicts]") {
+TEST_CASE("dead firmware is firmware-hang, for an ordinary user too", "[verdicts]") {
   keep_device_awake();
-  Recorded run(kHealthy, "dead-firmware");
+  Recorded run(kHealthy, "dead-firmware", "", kAsUser);
   CHECK(run.live()["verdict"] == "undetermined");
   const auto report = conclude(run);
   CHECK(report["verdict"] == "firmware-hang");

@@ -4,6 +4,7 @@
 
 #include "analysis/diagnose.h"
 #include "base/file.h"
+#include "base/reserved_file.h"
 #include "capture/container.h"
 #include "support/designs.h"
 #include "support/harness.h"
@@ -49,6 +50,7 @@ TEST_CASE("a capture cut at any byte opens as far as it is whole") {
   const Report report = to_report(diagnose(must(open_bytes(ByteView(whole).substr(0, whole.size() - 3)))));
   CHECK(report.confidence == Confidence::Likely);
   CHECK_CONTAINS(report.missing.at(0), "cut short");
+  CHECK_CONTAINS(report.headline, "its end is missing");
 }
 
 TEST_CASE("a flipped byte is reported, or changes nothing") {
@@ -66,6 +68,57 @@ TEST_CASE("a flipped byte is reported, or changes nothing") {
                      : 0;
   }
   CHECK(unnoticed == 0);
+}
+
+TEST_CASE("a damaged capture of a hang is never no-hang, unless its first line says that its end is missing") {
+  Script script = with_context();
+  for (int i = 0; i < 5; ++i) {
+    script.submit(1, {good()});
+    script.complete(1);
+  }
+  script.submit(1, {starved()});
+  script.pass(2);
+  const Bytes whole = script.capture();
+  size_t still_found = 0;
+  for (size_t at = 0; at < whole.size(); at += 7) {
+    CAPTURE(at);
+    Bytes damaged = whole;
+    damaged[at] ^= 0x10;
+    const auto timeline = open_bytes(damaged);
+    if (!timeline) continue;
+    const Report report = to_report(diagnose(*timeline));
+    if (report.verdict == Verdict::NoHang) CHECK_CONTAINS(report.headline, "its end is missing");
+    if (report.verdict == Verdict::DmaMismatch && !timeline->recording.damage.empty()) ++still_found;
+  }
+  CHECK(still_found > 20);
+}
+
+TEST_CASE("a bundle of a damaged capture is as undetermined as the capture") {
+  Bytes damaged = small_capture();
+  damaged[damaged.size() - 200] ^= 0x10;
+  const TempDir folder;
+  const std::string capture = folder.write("run.xtrace", damaged);
+  const std::string bundle = folder.path("bundle.xtrace");
+  CHECK(shell("xdna-trace diagnose " + capture).status == 4);
+  shell(fmt::format("xdna-trace bundle {} -o {}", capture, bundle));
+  CHECK(shell("xdna-trace diagnose " + bundle).status == 4);
+}
+
+TEST_CASE("an earlier capture is moved aside, and one that is being written is refused") {
+  const TempDir folder;
+  const std::string output = folder.write("small.xtrace", "earlier");
+  const std::string command = fmt::format(
+      "xdna-trace replay --offline --minimize {}/tests/fixtures/v1/7.x/dma-mismatch.xtrace -o {}", SOURCE_DIR, output);
+  {
+    const ReservedFile being_written = must(ReservedFile::open_capture(output));
+    const Finished refused = shell(command);
+    CHECK(refused.status == 1);
+    CHECK_CONTAINS(refused.output, "another xdna-trace is writing");
+    CHECK(contents(output) == "earlier");
+  }
+  CHECK(shell(command).status == 3);
+  CHECK(contents(output + ".old") == "earlier");
+  CHECK(must(load_timeline(output)).jobs.size() == 1);
 }
 
 TEST_CASE("a file that is no capture, or too new, says so") {

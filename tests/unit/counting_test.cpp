@@ -150,14 +150,13 @@ TEST_CASE("each seeded mistake in a counting stream is caught on both generation
 TEST_CASE("workload counting passes, and hangs at the token after a short lm_head", "[counting]") {
   const std::string command =
       "xdna-trace workload counting --offline --hidden 512 --intermediate 512 --heads 4 --kv-heads 1 ";
-  const Finished healthy = shell(command + "--vocab 4096 --tokens 2 --isa aie2");
+  const Finished healthy = shell(command + "--vocab 4096 --tokens 2 --array xdna1");
   CHECK(healthy.status == 0);
   CHECK_CONTAINS(healthy.output, "passed 2 tokens");
   const Finished mismatched = shell(command + "--vocab 1024 --tokens 2 --built-for vocab=4096");
   CHECK(mismatched.status == 3);
   CHECK_CONTAINS(mismatched.output, "hung at the layers of token 2");
   CHECK_CONTAINS(shell(command + "--vocab 40000").output, "vocab must be at most 64 times hidden");
-  CHECK(shell("xdna-trace workload decode --offline --isa aie2").status == 2);
 }
 
 }  // namespace xdna::test

@@ -8,7 +8,7 @@ namespace xdna::test {
 namespace {
 
 struct Decoded : EventSink {
-  void add(uint64_t /*time_ns*/, const pb::Event& event) override { last = event; }
+  void add(uint64_t /*time_ns*/, const pb::Event& event) override { before = std::exchange(last, event); }
 
   void piece(uint32_t tid, rec_data_kind kind, uint32_t total, uint32_t offset, ByteView bytes) {
     const rec_data data{{REC_DATA, static_cast<uint16_t>(kind), 0, 0, 0, tid, 0, 0}, 0, total, offset, 0};
@@ -25,7 +25,7 @@ struct Decoded : EventSink {
     return call(tid, {{}, XDNA_IOCTL_EXEC_CMD, 0, 0, {}}).submit().commands(0).packet();
   }
 
-  pb::Event last;
+  pb::Event last, before;
   BlobTable blobs;
   Decoder decoder{*this, blobs};
 };
@@ -56,6 +56,21 @@ TEST_CASE("threads that come and go do not cost another its packet") {
   decoded.piece(1, DATA_PACKET, 3, 0, "abc");
   for (uint32_t tid = 2; tid < 10'000; ++tid) decoded.submitted_packet(tid);
   CHECK(decoded.submitted_packet(1) == "abc");
+}
+
+TEST_CASE("a submission whose return a kretprobe missed gets one from the driver's marker") {
+  Decoded decoded;
+  decoded.submitted_packet(1);
+  rec_marker marker{};
+  marker.header = {REC_MARKER, 0, sizeof marker, 0, 0, 1, 0, 0};
+  marker.seq = 41;
+  std::ranges::copy(std::string_view("job pushed"), std::begin(marker.what));
+  decoded.decoder.decode(bytes_of(marker));
+  decoded.submitted_packet(1);
+  CHECK(decoded.before.returned().seq() == 41);
+  CHECK(decoded.before.returned().queue() != 0);
+  decoded.submitted_packet(1);
+  CHECK(decoded.before.has_call());
 }
 
 TEST_CASE("a wait for one point reads the same from its record as from pieces") {

@@ -90,6 +90,35 @@ TEST_CASE("a stall with no known cause reaches the journal only if it lasts", "[
   }
 }
 
+TEST_CASE("near its quota the daemon deletes nothing for a job that is only slow", "[flight]") {
+  ScriptedFlight run;
+  const std::string older = must(run.store.create(0)).path;
+  must(write_file(older, Bytes(16 * kMiB - 100, 'x')));
+  run.script.submit(1);
+  run.pass(2);
+  SECTION("only slow") {
+    run.script.complete(1);
+    run.pass(0.1);
+    run.pass(4);
+    CHECK(std::filesystem::exists(older));
+  }
+  SECTION("hung") {
+    run.pass(11);
+    CHECK_FALSE(std::filesystem::exists(older));
+    CHECK(must(load_timeline(std::get<daemon_log::Incident>(run.journal.at(0)).capture)).jobs.size() == 1);
+  }
+}
+
+TEST_CASE("a capture that the journal has named stays, though its verdict is withdrawn", "[flight]") {
+  ScriptedFlight run;
+  run.script.submit(1, {good()});
+  run.pass(2);
+  run.script.complete(1);
+  run.pass(0.1);
+  run.pass(4);
+  CHECK(must(load_timeline(std::get<daemon_log::Incident>(run.journal.at(0)).capture)).recording.closed);
+}
+
 TEST_CASE("a failure that repeats gets a second capture only once its storm is over", "[flight]") {
   ScriptedFlight run;
   uint32_t context = 1;

@@ -47,6 +47,22 @@ TEST_CASE("the routes fix the GQA ratio, not the head counts") {
   CHECK_FALSE(attention_hangs({32, 16}, {16, 8}));
 }
 
+TEST_CASE("the kernels fit Phoenix's four columns, and hang there when built for another shape") {
+  const auto status = [](const char* arguments) {
+    return shell(fmt::format("xdna-trace workload {} --array xdna1 --offline", arguments)).status;
+  };
+  CHECK(status("attention --tokens 40") == 0);
+  CHECK(status("attention --heads 24 --kv-heads 8") == 0);
+  CHECK(status("attention --kv-heads 16 --built-for kv-heads=8") == 3);
+  CHECK(status("decode --tokens 3") == 0);
+  CHECK(status("decode --vocab 32000 --built-for vocab=128256") == 3);
+  ModelShape shape;
+  shape.array = &hardware::kXdna1;
+  for (const Bytes& pdi : {attention_pdi(shape), decode_pdi(shape)}) {
+    for (const Op& op : must(parse_pdi(pdi)).ops) CHECK(tile_of(op.address).column < 4);
+  }
+}
+
 TEST_CASE("the xclbin depends only on the built shape, and the stream only on the requested one") {
   const TempDir folder;
   const auto emit = [&](const std::string& name, const std::string& options) {

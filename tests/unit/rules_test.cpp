@@ -1,3 +1,5 @@
+#include <catch2/generators/catch_generators.hpp>
+
 #include "formats/mailbox.h"
 #include "support/designs.h"
 #include "support/harness.h"
@@ -112,16 +114,22 @@ TEST_CASE("firmware-hang: the driver's own request goes unanswered") {
   }
 }
 
-TEST_CASE("firmware-hang: a health report proves it only with a fatal error") {
-  for (const int type : {0, 2}) {
-    Script script = stuck();
-    script.time_out(1, true);
+TEST_CASE("firmware-hang: a health report shows it only with a fatal error, and proves it if the restart fails") {
+  const int type = GENERATE(0, 2);
+  const bool refused = GENERATE(false, true);
+  const int reports = GENERATE(1, 2);
+  CAPTURE(type, refused, reports);
+  Script script = stuck();
+  script.time_out(1, true);
+  for (int i = 0; i < reports; ++i) {
     script.add(0, "log { text: 'amdxdna: Firmware timeout state capture:' }");
     script.add(0, fmt::format("log {{ text: 'amdxdna: Fatal error type: {:#x}' }}", type));
-    const Report report = script.diagnose();
-    CHECK(report.verdict == (type == 0 ? Verdict::Undetermined : Verdict::FirmwareHang));
-    CHECK(report.confidence == (type == 0 ? Confidence::Likely : Confidence::Proven));
   }
+  if (refused) script.add(0, "log { text: 'amdxdna: command opcode 0x2 failed, status 0x2000003' }");
+  const Report report = script.diagnose();
+  CHECK(report.verdict == (type == 0 ? Verdict::Undetermined : Verdict::FirmwareHang));
+  CHECK(report.confidence == (type != 0 && refused ? Confidence::Proven : Confidence::Likely));
+  if (type == 0) CHECK(std::ranges::count(report.candidates, Verdict::FirmwareHang) == (refused ? 1 : 0));
 }
 
 TEST_CASE("dma-mismatch: a deadlock in the stuck job names its place") {
