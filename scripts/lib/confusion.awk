@@ -1,5 +1,5 @@
-# Turns the results of scripts/matrix (profile, mode, round, scenario, truth, verdict) into a Markdown table.
-# Fails if a verdict is wrong, or if under 90% of the eBPF runs are decided, lost interrupts aside.
+# Turns the results of scripts/matrix (profile, mode, round, scenario, truth, verdict, neighbour) into Markdown tables.
+# Fails if a verdict is wrong, or if under 90% of the runs with the whole view are decided, lost interrupts aside.
 BEGIN { FS = "\t" }
 
 # "both-readings" is a likely verdict whose report names the truth as the other reading: see matrix_test.cpp.
@@ -9,30 +9,39 @@ function outcome_of(verdict, expected) {
   return "wrong"
 }
 
+function counts(key) {
+  return sprintf("%d | %d | %d | %d |", count[key, "right"], count[key, "undetermined"], count[key, "both-readings"],
+    count[key, "wrong"])
+}
+
 {
-  source = $2 == "preload" ? "preload" : "ebpf"
+  view = $2 ~ /^(preload|pid|snapshot)$/ ? "part" : "whole"
   outcome = outcome_of($6, $5)
-  if (!($4 in truth)) order[++scenarios] = $4
+  if (!($4 in truth)) scenario_order[++scenarios] = $4
+  if (!mode_runs[$2]++) mode_order[++modes] = $2
   truth[$4] = $5
-  count[$4, source, outcome]++
+  count[$4 " " view, outcome]++
+  count[$2, outcome]++
   total[outcome]++
-  if (source == "ebpf" && $4 !~ /^lost-.*interrupt$/) {
+  healthy += $5 == "no-hang"
+  if (view == "whole" && $4 !~ /^lost-.*interrupt$/) {
     counted++
     decided += outcome == "right"
   }
 }
 
 END {
-  print "| Scenario | Truth | eBPF: right | undetermined | both readings | wrong | Preload: right | undetermined | wrong |"
-  print "|---|---|--:|--:|--:|--:|--:|--:|--:|"
+  print "| Scenario | Truth | Whole view: right | undetermined | both readings | wrong | Part: right | undetermined | both readings | wrong |"
+  print "|---|---|--:|--:|--:|--:|--:|--:|--:|--:|"
   for (i = 1; i <= scenarios; i++) {
-    name = order[i]
-    printf "| %s | `%s` | %d | %d | %d | %d | %d | %d | %d |\n", name, truth[name],
-      count[name, "ebpf", "right"], count[name, "ebpf", "undetermined"], count[name, "ebpf", "both-readings"],
-      count[name, "ebpf", "wrong"],
-      count[name, "preload", "right"], count[name, "preload", "undetermined"], count[name, "preload", "wrong"]
+    name = scenario_order[i]
+    printf "| %s | `%s` | %s %s\n", name, truth[name], counts(name " whole"), counts(name " part")
   }
-  printf "\n%d runs, %d wrong, %d with both readings; %d of %d eBPF runs decided, lost interrupts aside\n",
-    NR, total["wrong"], total["both-readings"], decided, counted
+  print "\n| Watched by | Right | Undetermined | Both readings | Wrong |"
+  print "|---|--:|--:|--:|--:|"
+  for (i = 1; i <= modes; i++) printf "| %s | %s\n", mode_order[i], counts(mode_order[i])
+  printf "\n%d runs, %d wrong, %d with both readings; %d are healthy, and %d are decided. ", NR, total["wrong"],
+    total["both-readings"], healthy, total["right"]
+  printf "With the whole view, and lost interrupts aside, %d of %d are.\n", decided, counted
   exit total["wrong"] > 0 || decided < 0.9 * counted
 }

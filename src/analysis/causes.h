@@ -267,6 +267,8 @@ struct StuckCall {
   Call call;
   uint64_t blocked_ns = 0;
   bool is_wait = false;
+  /// The capture does not have all of its client's jobs, and the wait may be for one of the rest.
+  bool jobs_unseen = false;
   std::optional<WaitPoint> point{};
   /// For each of its client's contexts.
   std::vector<JobCounts> counts{};

@@ -82,6 +82,7 @@ void FullEngine::send(Agent agent, Channel& sender) {
   const Path& path = current_path(state_, sender);
   uint64_t bytes = std::min(sender.remaining_bytes(), kMiB);
   if (path.unrouted) {
+    if (state_.awaits_routes) return;
     bytes =
         std::min(bytes, timing_.buffering_bytes - std::min<uint64_t>(timing_.buffering_bytes, sender.buffered_bytes));
   }

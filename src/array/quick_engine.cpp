@@ -51,6 +51,7 @@ bool QuickEngine::send(Channel& sender) {
   const Path& path = path_of(state_, sender, sender.descriptor);
   exact_ &= path.exact;
   uint64_t bytes = std::min(sender.remaining_bytes(), host_ != nullptr ? kMiB : UINT64_MAX);
+  if (path.unrouted && state_.awaits_routes) return false;
   if (path.unrouted) bytes = std::min(bytes, buffering_bytes_ - sender.buffered_bytes);
   // A broadcast moves at the pace of its slowest receiver.
   for (const auto& receiver : path.receivers)

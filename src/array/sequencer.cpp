@@ -32,8 +32,10 @@ class Sequencer {
     for (; op_ < ops_.size() && !stopped(); ++op_) {
       if (skips) op_ = repeats_.skip(op_, engine_.steps());
       execute(ops_[op_]);
+      state_.awaits_routes = op_ < last_route_op_;
       if (!result_.assumed_at_op && assumptions() != assumed_before) result_.assumed_at_op = op_;
     }
+    state_.awaits_routes = false;
     engine_.come_to_rest();
     if (engine_.exhausted()) {
       result_.stall.reset();
@@ -292,7 +294,18 @@ class Sequencer {
     if (path.reconfigures) give_up("sends control packets, which rewrite registers with data that we do not see");
     if (!path.unrouted || descriptor.length == 0) return;
     note({DefectKind::Unrouted, op_, channel.id, number, runs * descriptor.bytes()});
+    if (unrouted_.empty()) last_route_op_ = find_last_route();
     unrouted_[channel.id].insert(packet_of(descriptor));
+  }
+
+  /// The last op that writes to a switch, or 0.
+  size_t find_last_route() {
+    for (size_t index = ops_.size(); index-- > op_;) {
+      const Op& op = ops_[index];
+      const bool writes = (op.kind == OpKind::Write || op.kind == OpKind::BlockWrite) && in_array(tile_of(op.address));
+      if (writes && state_.switches.find_register(tile_of(op.address), offset_of(op.address)) != nullptr) return index;
+    }
+    return 0;
   }
 
   void await_tokens(const Op& op) {
@@ -403,7 +416,7 @@ class Sequencer {
   Engine& engine_;
   Repeats repeats_;
   RunResult result_;
-  size_t op_ = 0;
+  size_t op_ = 0, last_route_op_ = 0;
   /// How many pushes each channel has had, from the first that met a full queue.
   std::map<ChannelId, size_t> surplus_;
   /// The packet ids that had no route when each channel was given them to send.

@@ -156,6 +156,8 @@ struct ArrayState {
   std::vector<uint16_t> used;
   /// Routes or programs changed since paths and senders were worked out.
   bool links_stale = true;
+  /// The stream has yet to write some route, so what has none stays with its sender.
+  bool awaits_routes = false;
   uint64_t relinks = 0;
   uint64_t reconfigurations = 0;
   uint64_t visit = 0;

@@ -18,6 +18,9 @@ constexpr AttentionShape kShape{4, 2, 64, 1}, kOtherShape{4, 4, 64, 1};
 volatile std::sig_atomic_t told = 0;
 
 struct Model {
+  Model() = default;
+  explicit Model(xrt::device shared) : device(std::move(shared)) {}
+
   xrt::device device{0};
   xrt::hw_context context = open_context(device, attention_pdi(kShape));
   Run loader{context, 64 * kKiB};
@@ -112,7 +115,8 @@ int main(int argc, char** argv) try {
   if (const char* prompt = std::getenv("PROMPT")) model->loader.fill_input(prompt);
   const std::string_view mode = argv[1];
   // With this one's and that of the program beside it, they make 15 contexts.
-  std::deque<Model> others(mode == "crowded-neighbour" ? 13 : 0);
+  std::deque<Model> others;
+  while (mode == "crowded-neighbour" && others.size() < 13) others.emplace_back(model->device);
   uint64_t runs = parse_number(argv[2]).value_or(1) - 1;
   if (std::getenv("GATED") != nullptr && runs > 0) {
     infer(*model);

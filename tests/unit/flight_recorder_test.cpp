@@ -104,7 +104,7 @@ TEST_CASE("near its quota the daemon deletes nothing for a job that is only slow
   }
   SECTION("hung") {
     run.pass(11);
-    CHECK_FALSE(std::filesystem::exists(older));
+    CHECK(run.captures() == 1);
     CHECK(must(load_timeline(std::get<daemon_log::Incident>(run.journal.at(0)).capture)).jobs.size() == 1);
   }
 }

@@ -68,7 +68,9 @@ TEST_CASE("a stream may start a channel before it writes that channel's route") 
                                   : stream.mask_write(op.address, op.mask, op.value);
   }
   stream.wait_for_token(kOut);
-  CHECK(check(DesignBuilder(), stream).verdict == (routes ? Verdict::NoHang : Verdict::DmaMismatch));
+  const Report report = check(DesignBuilder(), stream);
+  INFO(report.summary);
+  CHECK(report.verdict == (routes ? Verdict::NoHang : Verdict::DmaMismatch));
 }
 
 TEST_CASE("from argument 5 on, a patch of the instruction-buffer flow holds the host window") {
@@ -78,7 +80,8 @@ TEST_CASE("from argument 5 on, a patch of the instruction-buffer flow holds the 
     input.offset = offset;
     TxnWriter stream;
     queue_transfer(stream, input);
-    const Buffers buffers{.sizes = {6, kBlock}, .complete = true, .patched_by_xrt = patched_by_xrt};
+    const Buffers buffers{
+        .sizes = std::vector<std::optional<uint64_t>>(6, kBlock), .complete = true, .patched_by_xrt = patched_by_xrt};
     return has_finding(check(loopback(), stream, buffers), "buffer-overrun");
   };
   CHECK_FALSE(overruns(5, kHostWindow, false));

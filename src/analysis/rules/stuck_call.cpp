@@ -37,6 +37,8 @@ std::optional<Diagnosis> find_stuck_call(const Case& facts) {
   const Wait* wait = timeline.wait_of(*call);
   causes::StuckCall stuck{.call = *call, .blocked_ns = duration_ns(timeline, *call), .is_wait = wait != nullptr};
   if (wait != nullptr && wait->point_count != 0) stuck.point = timeline.wait_points[wait->first_point];
+  const Client& client = timeline[call->client];
+  stuck.jobs_unseen = stuck.is_wait && (client.found || timeline.lost_between(client.opened_ns, call->begin_ns));
   if (!timeline.queries.empty()) {
     const Query& latest = timeline.queries.back();
     for (const Query::Counters& counters : latest.counters) {
@@ -48,7 +50,10 @@ std::optional<Diagnosis> find_stuck_call(const Case& facts) {
   // Its return may be among the events that were lost.
   diagnosis.hang_observed = timeline.calls_whole_ns < call->begin_ns;
   diagnosis.process = facts.process_of(call->client);
-  if (stuck.is_wait) {
+  if (stuck.jobs_unseen) {
+    diagnosis.candidates = {Verdict::UnsignalledFence, Verdict::NoHang, Verdict::DmaMismatch, Verdict::FirmwareHang,
+                            Verdict::SlowCommand};
+  } else if (stuck.is_wait) {
     diagnosis.candidates = {Verdict::UnsignalledFence, Verdict::NoHang};
   } else {
     diagnosis.candidates = {Verdict::FirmwareHang, Verdict::NoHang, Verdict::PowerTransition};
