@@ -52,7 +52,7 @@ void check_hangs_and_replays(const FaultyCase& faulty) {
   {
     // The wait outlasts the client, which a timeout may end, so that the verdict on executed cores comes live.
     Recorded run(fmt::format("sh -c 'timeout 12 {}; sleep 600'", play_command(faulty.name, faulty.phase, 2)));
-    nlohmann::json report;
+    nlohmann::json report = run.live("dma-mismatch", kPatienceSeconds);
     while (!deadlock_in(report).contains("cores")) report = run.live("dma-mismatch", kPatienceSeconds);
     check_names_cause(report, faulty);
     REQUIRE(shell(fmt::format("cp {} {}", run.capture(), kept)).status == 0);
@@ -94,10 +94,10 @@ TEST_CASE("so does each of FastFlowLM's other faulty cases", "[flm-long][long]")
 
 TEST_CASE("a baseline shows the first run that differs, and excuses a longer prompt", "[flm]") {
   Recorded good(play_command("0.9.45/llama-8b", "prefill-1"));
-  good.finish();
+  REQUIRE(good.process().finish() == 0);
   const auto difference = [&](const std::string& name, const std::string& phase) {
     Recorded run(play_command(name, phase));
-    run.finish();
+    REQUIRE(run.process().finish() == 0);
     return json_of(fmt::format("xdna-trace diagnose --no-cores --json {} --baseline {}", run.capture(),
                                good.capture()))["baseline"];
   };

@@ -36,14 +36,14 @@ nlohmann::json replay(const std::string& capture, const std::string& options) {
   return json_of(fmt::format("xdna-trace replay --json --yes --timeout 2.5 {} {}", options, capture));
 }
 
-ArmedFaults::ArmedFaults(const std::string& faults) : any_(!faults.empty()) {
+ArmedFaults::ArmedFaults(const std::string& faults) : clears_(!faults.empty() && !faults.starts_with("dead-firmware")) {
   if (setting("XDNA_LAB_PROFILE").empty()) FAIL("these tests run in the lab's guest: use scripts/test");
-  if (any_) REQUIRE(shell("lab-fault " + faults).status == 0);
+  if (!faults.empty()) REQUIRE(shell("lab-fault " + faults).status == 0);
 }
 
 ArmedFaults::~ArmedFaults() {
   // NOLINTNEXTLINE(bugprone-command-processor): a destructor cannot use the assertions in shell()
-  if (any_ && std::system(slow_timeout() ? "lab-fault none" : "lab-fault none && lab-reset") != 0) std::abort();
+  if (clears_ && std::system(slow_timeout() ? "lab-fault none" : "lab-fault none && lab-reset") != 0) std::abort();
 }
 
 RunningDaemon::RunningDaemon(const std::string& options)

@@ -34,7 +34,7 @@ pid_t await_next(Process& process, int seconds = 60);
 /// What `replay` reports of a capture, on the device.
 nlohmann::json replay(const std::string& capture, const std::string& options = "");
 
-/// Faults of the virtual NPU, which are cleared afterwards.
+/// Faults of the virtual NPU, which are cleared afterwards. Dead firmware is not, as its driver may never unload.
 class ArmedFaults {
  public:
   explicit ArmedFaults(const std::string& faults);
@@ -43,7 +43,7 @@ class ArmedFaults {
   ~ArmedFaults();
 
  private:
-  bool any_;
+  bool clears_;
 };
 
 class RunningDaemon {
