@@ -34,7 +34,8 @@ struct Trouble {
   std::optional<uint32_t> hung_submission{};
   /// The cause, the deadlock, and the other defects of the run that hangs, which may be why it does.
   std::vector<Mark> marks{};
-  std::vector<std::string> dimensions{};
+  /// Those at fault in either run. A cut that put another at fault would mislead.
+  std::set<std::string> dimensions{};
   bool operator==(const Trouble&) const = default;
 };
 
@@ -80,7 +81,8 @@ Trouble trouble_of(const pb::Plan& plan, const Attempt& attempt, bool on_device,
     const bool explains = finding.severity == Severity::Defect && beside_deadlock;
     if (finding.kind() == FindingKind::Shape && finding.severity != Severity::Cause) {
       const bool beside_cause = is_same_run(finding, diagnosis.findings.front());
-      if (beside_cause) trouble.dimensions = dimensions_of(finding);
+      if (!beside_cause && !beside_deadlock) continue;
+      for (const std::string& key : dimensions_of(finding)) trouble.dimensions.insert(key);
     } else if (finding.severity == Severity::Cause || explains) {
       trouble.marks.push_back(mark_of(plan, finding, on_device, origins));
     }

@@ -11,7 +11,7 @@ constexpr const char* kRecordAgain =
     "Run it again as `xdna-trace record -o run.xtrace -- YOUR COMMAND`, or for a service start the daemon. For a "
     "FastFlowLM model of your own, try `xdna-trace check --model DIR` first.";
 constexpr const char* kReloadAndWatch =
-    "Reload the driver (`sudo modprobe -r amdxdna && sudo modprobe amdxdna`) or reboot. To catch what comes before it "
+    "Reboot: unloading the driver in this state can crash the kernel. To catch what comes before it "
     "next time: `sudo systemctl enable --now xdna-trace`.";
 constexpr const char* kMatchVersions =
     "Install a driver and firmware that belong together: protocol 7 needs Linux 7.0 or AMD's DKMS driver. `xdna-trace "

@@ -43,10 +43,16 @@ void check_names_cause(const nlohmann::json& report, const FaultyCase& faulty) {
   CHECK((faulty.dimension.empty() ? dimensions.empty() : dimensions.contains(faulty.dimension)));
 }
 
+/// A hung job keeps its buffers until the driver's timeout, and the guest has no room for two models.
+void await_earlier_hangs() {
+  if (slow_timeout()) eventually([] { return shell("rmmod amdxdna && lab-reset").status == 0; }, 150);
+}
+
 /// With no fault injected. The capture stays in the build folder.
 void check_hangs_and_replays(const FaultyCase& faulty) {
   CAPTURE(faulty.name);
   constexpr int kPatienceSeconds = 300;
+  await_earlier_hangs();
   const std::string kept = fmt::format("{}/flm-{}-{}.xtrace", BUILD_DIR, setting("XDNA_LAB_PROFILE"),
                                        fmt::join(split(faulty.name, "/"), "-"));
   {
@@ -57,6 +63,7 @@ void check_hangs_and_replays(const FaultyCase& faulty) {
     check_names_cause(report, faulty);
     REQUIRE(shell(fmt::format("cp {} {}", run.capture(), kept)).status == 0);
   }
+  await_earlier_hangs();
   const auto again = replay(kept);
   CHECK(again["replay"]["reproduced"] == true);
   check_names_cause(again, faulty);

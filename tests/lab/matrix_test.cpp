@@ -33,8 +33,8 @@ struct Scenario {
   bool probe = false;
 };
 
-/// A failed resume or a lost management channel needs the driver reloaded, which stuck jobs would prevent, so those
-/// come early. Not every driver can be unloaded once its firmware has died, so that comes last.
+/// A failed resume needs the driver reloaded, which stuck jobs would prevent, so it comes early. Not every driver can
+/// be unloaded once it has given up on its firmware, so the last two may each end a boot.
 std::vector<Scenario> scenarios() {
   using enum Ending;
   // Linux 6.18 suspends the device only when no process has it open.
@@ -47,7 +47,6 @@ std::vector<Scenario> scenarios() {
           {"late-job", "no-hang", "run", "slow-command@N:400", Exits},
           {"resume", "no-hang", nap, "", Exits},
           {"failed-resume", "power-transition", nap, "smu-timeout@1", Exits},
-          {"lost-management-interrupt", "unsignalled-fence", "run", "lost-management-interrupt@N", Exits},
           {"failed-command", "command-failed", "run", "failed-command@N", Exits},
           {"failed-and-spinning", "command-failed", "spin", "failed-command@N", Hangs},
           {"orphan-wait", "unsignalled-fence", "orphan", "", Hangs},
@@ -59,7 +58,12 @@ std::vector<Scenario> scenarios() {
           {"bad-response", "unsignalled-fence", "run", "bad-response@N", TimesOut},
           {"lost-interrupt", "unsignalled-fence", "run", "lost-interrupt@N", TimesOut},
           {"fatal-error", "firmware-hang", "run", "fatal-error@N", TimesOut},
+          {"lost-management-interrupt", "unsignalled-fence", "run", "lost-management-interrupt@N", Exits},
           {"dead-firmware", "firmware-hang", "run", "dead-firmware@N", TimesOut}};
+}
+
+bool ends_boot(const Scenario& scenario) {
+  return scenario.name == "dead-firmware" || (scenario.name == "lost-management-interrupt" && slow_timeout());
 }
 
 /// Those with these names, in their own order; with no names, all.
@@ -148,7 +152,7 @@ std::string wrong_verdict(const Scenario& scenario, const std::vector<nlohmann::
 /// A capture that does not end in the truth is kept in the folder of the results.
 Played play(const Scenario& scenario, std::string_view mode, std::mt19937_64& random, const std::string& kept) {
   const uint64_t submission = 2 + random() % 30;
-  if (scenario.name == "dead-firmware") keep_device_awake();
+  if (ends_boot(scenario)) keep_device_awake();
   const Process relay(scenario.truth == "iommu-fault" ? "exec fault-relay" : "true");
   auto neighbour = std::make_unique<Neighbour>(random);
   if (scenario.name == "held-on-host") REQUIRE(shell("lab-hold watch").status == 0);
@@ -162,8 +166,7 @@ Played play(const Scenario& scenario, std::string_view mode, std::mt19937_64& ra
   Played played{
       .report = conclude(scenario, *observer, *neighbour, client), .outcome = {}, .neighbour = neighbour->kind()};
   neighbour.reset();
-  const bool needs_reload = scenario.truth == "power-transition" || scenario.name == "lost-management-interrupt";
-  if (needs_reload && slow_timeout()) REQUIRE(shell("lab-fault none && lab-reset").status == 0);
+  if (scenario.truth == "power-transition" && slow_timeout()) REQUIRE(shell("lab-fault none && lab-reset").status == 0);
 
   std::vector<nlohmann::json> reports = observer->printed();
   reports.push_back(played.report);
@@ -202,6 +205,7 @@ TEST_CASE("no scenario gets a wrong verdict", "[matrix]") {
     INFO(key << report["evidence"]);
     CHECK((verdict == scenario.truth || verdict == kBothReadings ||
            (verdict == "undetermined" && may_be_open(scenario, mode, report))));
+    if (ends_boot(scenario)) return;
   }
 }
 

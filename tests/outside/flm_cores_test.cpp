@@ -93,8 +93,8 @@ TEST_CASE("no run of a model that FastFlowLM ships is convicted", "[flm-cores]")
 TEST_CASE("nor is one of the Gemma and LFM2 families, which the interpreter was not built on", "[held-out]") {
   const Tally tally =
       check_healthy_cases({"0.9.45/gemma3-1b", "0.9.45/gemma3-4b", "0.9.45/gemma4-e2b", "0.9.45/lfm2-1.2b"});
-  CHECK(tally.runs == 0);
-  CHECK(tally.wholly_executed == 0);
+  CHECK(tally.runs == 98);
+  CHECK(tally.wholly_executed == 98);
 }
 
 }  // namespace xdna::test

@@ -12,8 +12,8 @@ Words firmware_words(std::string text, const Diagnosis& diagnosis) {
     words.summary = fmt::format("{}, with submission {} unfinished", words.text, *diagnosis.hung_submission);
   words.advice = kRebootAndReport;
   words.next_step =
-      "Close every program that uses the NPU and reload the driver (`sudo modprobe -r amdxdna && sudo modprobe "
-      "amdxdna`), or reboot. Then report it to amd/xdna-driver with this report and your kernel and firmware versions.";
+      "Reboot: unloading a driver whose firmware has died can crash the kernel. Then report it to amd/xdna-driver with "
+      "this report and your kernel and firmware versions.";
   return words;
 }
 
