@@ -1,4 +1,4 @@
-# Turns the results of scripts/matrix (profile, mode, round, scenario, truth, verdict, neighbour) into Markdown tables.
+# Turns the results of scripts/matrix (profile, mode, round, scenario, truth, verdict, neighbour, lost events) into tables.
 # Fails if a verdict is wrong, or if under 90% of the runs with the whole view are decided, lost interrupts aside.
 BEGIN { FS = "\t" }
 

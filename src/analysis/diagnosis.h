@@ -80,6 +80,11 @@ struct LostEnd {
 /// No rule holds in what could be read of a damaged capture.
 struct Damaged {};
 
+/// The IOMMU refused an address that may be this job's, which has yet to end.
+struct FaultInFlight {
+  uint32_t submission = 0;
+};
+
 /// A rule holds, but on an NPU or a driver whose events may not mean what the rules take them to.
 struct UnknownHardware {};
 
@@ -127,8 +132,9 @@ struct ModelCheck {
 
 }  // namespace grounds
 
-using Grounds = std::variant<std::monostate, grounds::NoTrouble, grounds::LostEnd, grounds::Damaged,
-                             grounds::UnknownHardware, grounds::FaultyRun, grounds::StreamCheck, grounds::ModelCheck>;
+using Grounds =
+    std::variant<std::monostate, grounds::NoTrouble, grounds::LostEnd, grounds::Damaged, grounds::FaultInFlight,
+                 grounds::UnknownHardware, grounds::FaultyRun, grounds::StreamCheck, grounds::ModelCheck>;
 
 struct Diagnosis : Conclusion {
   /// The cause, if there is one, comes first.

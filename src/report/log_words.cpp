@@ -10,7 +10,7 @@ namespace {
 constexpr const char* kRecordAgain =
     "Run it again as `xdna-trace record -o run.xtrace -- YOUR COMMAND`, or for a service start the daemon. For a "
     "FastFlowLM model of your own, try `xdna-trace check --model DIR` first.";
-constexpr const char* kReloadAndWatch =
+constexpr const char* kRebootAndWatch =
     "Reboot: unloading the driver in this state can crash the kernel. To catch what comes before it "
     "next time: `sudo systemctl enable --now xdna-trace`.";
 constexpr const char* kMatchVersions =
@@ -62,10 +62,10 @@ SignWords driver_words(const hardware::DriverLine& line) {
     case HealthField:
       return {"a job timed out, and the firmware then answered the driver's health query", kRecordAgain, kWhyStuck};
     case FirmwareUnhealthy:
-      return {"the driver found the firmware unhealthy, and power-cycled the NPU", kReloadAndWatch,
+      return {"the driver found the firmware unhealthy, and power-cycled the NPU", kRebootAndWatch,
               "What brought the firmware down."};
     case RequestUnanswered:
-      return {"a management request got no answer in 5 s, after which the driver sends no more", kReloadAndWatch,
+      return {"a management request got no answer in 5 s, after which the driver sends no more", kRebootAndWatch,
               "Whether the firmware is dead: an answer whose interrupt was lost logs the same line."};
     case RequestRefused:
       return {"the firmware or the driver refused a request",
@@ -76,7 +76,7 @@ SignWords driver_words(const hardware::DriverLine& line) {
       return {"the driver could not read a response, and gave up on that channel", kMatchVersions,
               "What the response said."};
     case RecoveryFailed:
-      return {"the driver could not query or remove a context, as after a timeout", kReloadAndWatch,
+      return {"the driver could not query or remove a context, as after a timeout", kRebootAndWatch,
               "Whether the firmware is dead."};
     case ResumeFailed:
       return {"the NPU failed to wake from sleep",
@@ -84,12 +84,12 @@ SignWords driver_words(const hardware::DriverLine& line) {
               "/sys/class/accel/accel0/device/power/control`.",
               "Why it did not wake."};
     case PowerControllerFailed:
-      return {"the NPU's power controller did not carry out a command", kReloadAndWatch,
+      return {"the NPU's power controller did not carry out a command", kRebootAndWatch,
               "Whether that was at boot or on waking."};
     case IommuFault: return logged_fault_words(line.fault);
     case StackFrame:
       return {"the kernel printed a stack that is inside the driver, as it does at an oops or for a blocked task",
-              kReloadAndWatch, "What the driver was waiting for, or tripped over."};
+              kRebootAndWatch, "What the driver was waiting for, or tripped over."};
     case OtherError: break;
   }
   return {"the driver reported an error that we have no reading of", kRunDoctor,

@@ -36,14 +36,20 @@ nlohmann::json replay(const std::string& capture, const std::string& options) {
   return json_of(fmt::format("xdna-trace replay --json --yes --timeout 2.5 {} {}", options, capture));
 }
 
-ArmedFaults::ArmedFaults(const std::string& faults) : clears_(!faults.empty() && !faults.starts_with("dead-firmware")) {
+ArmedFaults::ArmedFaults(const std::string& faults) : faults_(faults) {
   if (setting("XDNA_LAB_PROFILE").empty()) FAIL("these tests run in the lab's guest: use scripts/test");
   if (!faults.empty()) REQUIRE(shell("lab-fault " + faults).status == 0);
 }
 
 ArmedFaults::~ArmedFaults() {
+  if (faults_.empty() || faults_.starts_with("dead-firmware")) return;
+  // After these the driver sends the firmware nothing more, or cannot wake it.
+  const bool needs_reload =
+      std::ranges::any_of(std::array{"queries-ignored", "lost-management", "smu-timeout", "degraded"},
+                          [&](const char* name) { return faults_.find(name) != std::string::npos; });
   // NOLINTNEXTLINE(bugprone-command-processor): a destructor cannot use the assertions in shell()
-  if (clears_ && std::system(slow_timeout() ? "lab-fault none" : "lab-fault none && lab-reset") != 0) std::abort();
+  if (std::system(needs_reload && !slow_timeout() ? "lab-fault none && lab-reset" : "lab-fault none") != 0)
+    std::abort();
 }
 
 RunningDaemon::RunningDaemon(const std::string& options)

@@ -43,7 +43,7 @@ class ArmedFaults {
   ~ArmedFaults();
 
  private:
-  bool clears_;
+  std::string faults_;
 };
 
 class RunningDaemon {

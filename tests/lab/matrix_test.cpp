@@ -153,6 +153,8 @@ std::string wrong_verdict(const Scenario& scenario, const std::vector<nlohmann::
 Played play(const Scenario& scenario, std::string_view mode, std::mt19937_64& random, const std::string& kept) {
   const uint64_t submission = 2 + random() % 30;
   if (ends_boot(scenario)) keep_device_awake();
+  const bool suspends = scenario.mode == "nap" || scenario.mode == "reopen";
+  must(write_file("/sys/class/accel/accel0/device/power/autosuspend_delay_ms", suspends ? "1500" : "5000"));
   const Process relay(scenario.truth == "iommu-fault" ? "exec fault-relay" : "true");
   auto neighbour = std::make_unique<Neighbour>(random);
   if (scenario.name == "held-on-host") REQUIRE(shell("lab-hold watch").status == 0);
@@ -199,7 +201,8 @@ TEST_CASE("no scenario gets a wrong verdict", "[matrix]") {
     const uint64_t start_ns = now_ns();
     const std::string kept = results.parent_path() / fmt::format("{}.xtrace", fmt::join(split(key, "\t"), "-"));
     const auto [report, verdict, neighbour] = play(scenario, mode, random, kept);
-    std::ofstream(results, std::ios::app) << fmt::format("{}{}\t{}\t{}\n", key, scenario.truth, verdict, neighbour);
+    std::ofstream(results, std::ios::app) << fmt::format("{}{}\t{}\t{}\t{}\n", key, scenario.truth, verdict, neighbour,
+                                                         report["capture"]["lost_events"].dump());
     fmt::print(stderr, "{}{}, {} s, {}: {}\n", key, neighbour, elapsed(start_ns, now_ns()) / kSecond, verdict,
                report["summary"].get<std::string>());
     INFO(key << report["evidence"]);

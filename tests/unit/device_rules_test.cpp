@@ -74,6 +74,17 @@ TEST_CASE("iommu-fault: the address is mapped to a buffer and its argument") {
   }
 }
 
+TEST_CASE("a fault that may be another process's does not clear a job until that job has finished") {
+  Script script = with_context();
+  script.submit(1, {good()});
+  script.add(8, "mailbox { channel: 5 opcode: 0x18 id: 77 from_worker: true }");
+  fault_at(script, uint64_t{9} << 32);
+  script.pass(0.1);
+  CHECK(diagnose(script.timeline()).verdict == Verdict::Undetermined);
+  script.complete(1);
+  CHECK(script.diagnose().verdict == Verdict::NoHang);
+}
+
 TEST_CASE("slow-command: only a job that was still moving at its end") {
   Script script = stuck();
   script.header().mutable_machine()->set_timeout_ms(2000);

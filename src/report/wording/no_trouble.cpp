@@ -93,6 +93,17 @@ Words words_for(const grounds::Damaged& /*damaged*/, const Diagnosis& diagnosis)
   return words;
 }
 
+Words words_for(const grounds::FaultInFlight& open, const Diagnosis& /*diagnosis*/) {
+  Words words;
+  words.text =
+      fmt::format("the IOMMU refused an address while submission {} ran, which has not ended yet", open.submission);
+  words.happened = "The NPU was refused some memory, perhaps this program's, and its work has not ended yet.";
+  words.advice = "Record for longer.";
+  words.missing = {"Whose address that was."};
+  words.next_step = "Record for longer, and from the program's start, so that its buffers are known.";
+  return words;
+}
+
 Words words_for(const grounds::UnknownHardware& /*unknown*/, const Diagnosis& diagnosis) {
   const char* what = diagnosis.blind_spots.unknown_npu ? "NPU" : "driver";
   const std::string subject = diagnosis.submission ? fmt::format("submission {}", *diagnosis.submission) : "a call";
