@@ -33,7 +33,7 @@ int read_thread(struct bpf_iter__task* context) {
 
   static const char format[] = "%pB\n";  // a return address, as symbol+offset/size [module]
   __u64 frames[MAX_FRAMES] = {};
-  const long count = bpf_get_task_stack(task, frames, sizeof(frames), 0) / (long)sizeof(frames[0]);
+  const long count = (long)(bpf_get_task_stack(task, frames, sizeof(frames), 0) / sizeof(frames[0]));
   for (int i = 0; i < MAX_FRAMES && i < count && frames[i] != 0; ++i)
     bpf_seq_printf(out, format, sizeof(format), &frames[i], sizeof(frames[i]));
   return 0;
