@@ -168,11 +168,13 @@ std::optional<pb::CoreProof> proof_of_hang(const Timeline& timeline) {
     const bool hangs = timeline.recording.derived || is_hung(timeline, timeline[run.id.job]);
     return hangs && run.checked.outcome == Outcome::Deadlock && run.checked.stall_needs_cores;
   });
-  if (hang == review.runs.end() || !hang->checked.stall) return std::nullopt;
+  if (hang == review.runs.end()) return std::nullopt;
+  const std::optional<Stall>& stall = hang->checked.stall;
+  if (!stall) return std::nullopt;
   Proof proof;
   proof.set_executed_cores(hang->checked.cores.executed);
   proof.set_state_known(hang->certain);
-  write_stall(*hang->checked.stall, *proof.mutable_stall());
+  write_stall(*stall, *proof.mutable_stall());
   write_run(*hang, *proof.mutable_hung_run());
   if (hang->inherits_from != nullptr) write_run(*hang->inherits_from, *proof.mutable_earlier_run());
   return proof;

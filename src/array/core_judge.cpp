@@ -78,8 +78,10 @@ void CoreJudge::try_other_timings(const Trial& trial) {
   for (const Timing& timing : kOtherTimings) {
     ArrayModel other = trial.before;
     if (!ends(trial, other, timing)) continue;
-    trial.result.run.stall->doubt = Doubt::DependsOnTiming;
-    trial.result.run.stall->doubtful_channel.reset();
+    if (std::optional<Stall>& stall = trial.result.run.stall) {
+      stall->doubt = Doubt::DependsOnTiming;
+      stall->doubtful_channel.reset();
+    }
     model_ = std::move(other);
     return;
   }

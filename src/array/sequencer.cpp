@@ -116,7 +116,8 @@ class Sequencer {
       reconfigure();
       state_.tile(tile).has_program = true;
     }
-    if (!state_.execution || options_.loading || !state_.tile(tile).has_program) return;
+    if (options_.loading || !state_.tile(tile).has_program) return;
+    if (!state_.execution) return;
     TileCore& core = state_.execution->cores[index_of(tile)];
     const bool only_enables = offset == kCoreControl && gives_program && !bit(value & mask, kCoreReset);
     if (core.opacity || (only_enables && core.executes())) return;

@@ -29,7 +29,7 @@ class Source {
 
 /// A record that the collector makes itself: a header, whose size is filled in, and what follows it.
 struct RecordHeader {
-  rec_kind kind{};
+  rec_kind kind = REC_TICK;
   uint16_t flags = 0;
   uint64_t time_ns = 0;
   uint32_t pid = 0, tid = 0, client = 0;

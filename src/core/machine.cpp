@@ -249,7 +249,9 @@ std::optional<Loss> obstacle(const Machine& machine, const Decoded* bundle) {
   cycle.retire();
 
   position.pc = next;
-  if (position.bundles_to_jump != 0 && --position.bundles_to_jump == 0) {
+  const bool jumps = position.bundles_to_jump == 1;
+  if (position.bundles_to_jump != 0) --position.bundles_to_jump;
+  if (jumps) {
     flow = position.jump;
     position = {.pc = position.jump_target};
   }

@@ -62,7 +62,8 @@ Memo::Match Memo::find(const Program& program, const Machine& machine, const Win
   return {};
 }
 
-void Memo::add(const Program& program, const Machine& before, std::span<const WordContents> words_read, Effect effect) {
+void Memo::add(const Program& program, const Machine& before, std::span<const WordContents> words_read,
+               Effect&& effect) {
   if (bytes_ > kMaxBytes) *this = {};
   const Hash key = site_key(program, before);
   Site& site = sites_[key];

@@ -46,7 +46,7 @@ class Memo {
   /// The effect of the stretch that starts where the machine is, if it has been run on these inputs.
   Match find(const Program& program, const Machine& machine, const Windows& memory);
   /// `before` is the machine as the stretch began.
-  void add(const Program& program, const Machine& before, std::span<const WordContents> words_read, Effect effect);
+  void add(const Program& program, const Machine& before, std::span<const WordContents> words_read, Effect&& effect);
 
  private:
   struct FirstWord {

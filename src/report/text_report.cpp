@@ -39,8 +39,8 @@ std::string findings_text(const Report& report) {
   std::vector<std::string> others;
   for (const ReportedFinding& finding : report.findings) {
     if (!finding.told()) {
-      const bool names_run = report.has_several_runs && finding.run_index;
-      others.push_back((names_run ? fmt::format("Run {}. ", *finding.run_index) : "") + finding_text(finding));
+      const auto run = report.has_several_runs ? finding.run_index : std::nullopt;
+      others.push_back((run ? fmt::format("Run {}. ", *run) : "") + finding_text(finding));
     } else if (chain.empty()) {
       for (size_t i = 0; i < finding.chain.size(); ++i) chain += wrap(fmt::format("  {}. ", i + 1), finding.chain[i]);
     }

@@ -78,7 +78,6 @@ void TimelineBuilder::add(uint64_t time_ns, const pb::Event& event) {
       after_damage_ = true;
       break;
     case pb::Event::kPaused: note_pause(time_ns, handles_of(event.paused(), 0, time_ns).client); break;
-    case pb::Event::kQueueNamed: driver_.add(event.queue_named()); return;
     case pb::Event::kInterrupt: device_.add(time_ns, event.interrupt()); break;
     case pb::Event::kMapped: add_mapping(time_ns, event.mapped()); break;
     case pb::Event::kStatus: driver_.add(tid, event.status()); break;
@@ -104,7 +103,16 @@ void TimelineBuilder::add(uint64_t time_ns, const pb::Event& event) {
       }
       break;
     case pb::Event::kLost: add_loss(time_ns, event.lost()); break;
-    // These are stamped by the recorder, which may be ahead of the probes: they do not move the end.
+    default: return add_from_recorder(time_ns, event);
+  }
+  recording.end_ns = std::max(recording.end_ns, time_ns);
+}
+
+/// These are stamped by the recorder, which may be ahead of the probes: they do not move the end.
+void TimelineBuilder::add_from_recorder(uint64_t time_ns, const pb::Event& event) {
+  const uint32_t tid = event.tid();
+  switch (event.kind_case()) {
+    case pb::Event::kQueueNamed: driver_.add(event.queue_named()); return;
     case pb::Event::kBlob:
       timeline_.compressed_blobs[BlobId{event.blob().id()}] = event.blob().zstd();
       if (event.blob().stripped()) timeline_.stripped_blobs.insert(BlobId{event.blob().id()});
@@ -121,7 +129,6 @@ void TimelineBuilder::add(uint64_t time_ns, const pb::Event& event) {
       return;
     default: return;
   }
-  recording.end_ns = std::max(recording.end_ns, time_ns);
 }
 
 /// Makes up the client if the event that opened it was lost.

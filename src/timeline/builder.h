@@ -33,6 +33,7 @@ class TimelineBuilder : public EventSink {
 
   Handles& handles_of(uint32_t client, uint32_t pid, uint64_t time_ns);
   ContextId context_of(Handles& handles, uint32_t handle);
+  void add_from_recorder(uint64_t time_ns, const pb::Event& event);
   void open_client(uint64_t time_ns, const pb::ClientOpened& opened);
   void close_client(uint64_t time_ns, uint32_t client);
   void begin_call(uint64_t time_ns, uint32_t tid, const pb::Call& call);

@@ -63,7 +63,7 @@ Result<> print_figures(const std::string& path, bool json) {
 
 std::optional<FlmFiles> find_flm_files() {
   const char* corpus = getenv("XDNA_TRACE_CORPUS");
-  const FlmFiles files{
+  FlmFiles files{
       .xclbins = fmt::format("{}/FastFlowLM/src/xclbins/Llama-3.1-8B-NPU2/", corpus != nullptr ? corpus : ""),
       .streams = std::filesystem::weakly_canonical(SOURCE_DIR "/../shared/flm-runs/txn").string() + "/"};
   if (std::filesystem::exists(files.xclbins) && std::filesystem::exists(files.streams)) return files;

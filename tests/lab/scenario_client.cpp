@@ -47,7 +47,7 @@ void keep_two_in_flight(Model& model, const std::function<bool()>& goes_on) {
   for (; goes_on(); std::swap(runs[0], runs[1])) {
     runs[1]->start();
     runs[0]->wait();
-    usleep(5000);
+    usleep(10'000);
   }
   runs[0]->wait();
 }
@@ -59,7 +59,7 @@ void keep_two_in_flight(Model& model, const std::function<bool()>& goes_on) {
     for (Model& other : others) other.run.start();
     infer(model);
     for (Model& other : others) other.run.wait();
-    usleep(40'000);
+    usleep(others.empty() ? 40'000 : 120'000);
   }
   fmt::print(stderr, "quiet\n");
   while (true) pause();

@@ -159,7 +159,8 @@ TEST_CASE("the design that hung is analysed however many came before it") {
 TEST_CASE("the legacy driver's resets are counted from its log") {
   Metrics metrics;
   Fd file = must(open_input(SOURCE_DIR "/tests/fixtures/v1/legacy-driver/dma-mismatch.xtrace"));
-  CHECK(must(CaptureReader::open(std::move(file))).read_events(metrics).empty());
+  CaptureReader reader = must(CaptureReader::open(std::move(file)));
+  CHECK(reader.read_events(metrics).empty());
   CHECK(metrics.values().resets == 1);
 }
 

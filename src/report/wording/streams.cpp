@@ -146,7 +146,8 @@ Words checked_and_clean(const grounds::StreamCheck& check, const Diagnosis& diag
   }
   if (!diagnosis.findings.empty()) {
     words.text += ", but " + count_text(diagnosis.findings.size(), "hazard");
-    words.happened = "These instructions have no certain mistake, but may go wrong with unlucky timing.";
+    words.happened =
+        "These instructions have no certain mistake, but may go wrong with unlucky timing or in a later run.";
     words.advice = "Look at the hazards below.";
   }
   words.ruled_out.emplace_back("A wait with no token behind it.");
