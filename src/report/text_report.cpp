@@ -39,8 +39,10 @@ std::string findings_text(const Report& report) {
   std::vector<std::string> others;
   for (const ReportedFinding& finding : report.findings) {
     if (!finding.told()) {
-      const auto run = report.has_several_runs ? finding.run_index : std::nullopt;
-      others.push_back((run ? fmt::format("Run {}. ", *run) : "") + finding_text(finding));
+      const auto& run = finding.run_index;
+      std::string text = finding_text(finding);
+      if (run && report.has_several_runs) text = fmt::format("Run {}. {}", *run, text);
+      others.push_back(std::move(text));
     } else if (chain.empty()) {
       for (size_t i = 0; i < finding.chain.size(); ++i) chain += wrap(fmt::format("  {}. ", i + 1), finding.chain[i]);
     }
