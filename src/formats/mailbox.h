@@ -87,7 +87,4 @@ constexpr bool is_query(uint32_t opcode) {
 /// "destroy context (0x3)".
 std::string describe(uint32_t opcode);
 
-/// A status in the firmware's response: "an invalid instruction (0x3000002)".
-std::string describe_status(uint32_t status);
-
 }  // namespace xdna::mailbox

@@ -2,6 +2,7 @@
 
 #include "base/result.h"
 #include "formats/mailbox.h"
+#include "report/firmware_status.h"
 #include "report/setup_fixes.h"
 
 namespace xdna {
@@ -141,8 +142,8 @@ SignWords words_for(const logs::Sign& sign) {
   const auto* program = std::get_if<logs::ProgramMessage>(&sign.message);
   SignWords words = program != nullptr ? program_words(*program) : driver_words(values);
   if (values.opcode && values.status) {
-    words.meaning = fmt::format("the firmware refused {}: {}", mailbox::describe(*values.opcode),
-                                mailbox::describe_status(*values.status));
+    words.meaning =
+        fmt::format("the firmware refused {}: {}", mailbox::describe(*values.opcode), status_text(*values.status));
   } else if (values.opcode) {
     words.meaning += "; the request was " + mailbox::describe(*values.opcode);
   }

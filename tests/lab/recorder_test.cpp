@@ -124,6 +124,14 @@ TEST_CASE("without root, a program that is stopped in mid-job has not stalled", 
   CHECK(run.process().output().find("undetermined") == std::string::npos);
 }
 
+TEST_CASE("the probes' LRU maps have room for what each CPU keeps to itself", "[recorder]") {
+  Recorded run("bpftool map show --json");
+  const std::string listing = run.process().await("lru_hash");
+  for (const auto& map : nlohmann::json::parse(listing)) {
+    if (map["type"] == "lru_hash") CHECK(map["max_entries"] >= 1024 + 128 * sysconf(_SC_NPROCESSORS_CONF));
+  }
+}
+
 TEST_CASE("a verdict on a slow command is withdrawn when it finishes", "[recorder]") {
   const TempDir folder;
   REQUIRE(shell("lab-fault slow-command@2:1500").status == 0);

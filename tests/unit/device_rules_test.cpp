@@ -220,7 +220,7 @@ TEST_CASE("command-failed: the status is decoded, with what the application did 
   script.add(Script::kWorker, "status { status: 0x2000003 command: 1 }");
   script.complete(1, ErtState::Error);
   CHECK_CONTAINS(to_report(xdna::diagnose(script.timeline())).summary,
-                 "at sub-command 1, for " + mailbox::describe_status(0x2000003));
+                 "at sub-command 1, for no resources available (0x2000003)");
   SECTION("carried on") {
     script.submit(1, {good()});
     script.complete(1);

@@ -1,6 +1,7 @@
 // What a report on a capture says whatever its verdict: the hung job, the kernel's log, and what is not known.
 #include "formats/mailbox.h"
 #include "hardware/driver_log.h"
+#include "report/firmware_status.h"
 #include "report/wording/words.h"
 
 namespace xdna::wording {
@@ -138,7 +139,7 @@ void add_log(const Diagnosis& diagnosis, Report& report) {
     std::string sentence = fmt::format("Kernel log {}: {}", when(diagnosis, line.time_ns), line.text);
     const auto parsed = hardware::parse_driver_line(line.text);
     if (parsed && parsed->message == hardware::DriverMessage::RequestRefused && parsed->status)
-      sentence += ", which is " + mailbox::describe_status(*parsed->status);
+      sentence += ", which is " + status_text(*parsed->status);
     report.evidence.push_back(std::move(sentence));
   }
 }

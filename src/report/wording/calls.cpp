@@ -23,11 +23,11 @@ std::string syncobj_sentence(const causes::OrphanWait& wait) {
 void advise_on_stuck_call(const causes::StuckCall& stuck, Words& words) {
   if (stuck.jobs_unseen && !stuck.call.found) {
     words.happened = "The program is waiting, perhaps for work on the NPU that the recording missed.";
-    words.advice = "Record it again, from its start.";
+    words.advice = "Start it again as `xdna-trace record -- COMMAND`.";
     words.next_step = "Start the program under `xdna-trace record`, so that every job is seen.";
   } else if (stuck.call.found) {
     words.happened = "The program was already waiting when the recording began, so the cause was not seen.";
-    words.advice = "Start it again under `xdna-trace record`.";
+    words.advice = "Start it again as `xdna-trace record -- COMMAND`.";
     words.next_step = "Start the program again under `xdna-trace record`, or with the daemon running.";
   } else if (stuck.is_wait) {
     words.happened = "The program is waiting for something, though no work is stuck on the NPU.";

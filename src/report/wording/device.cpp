@@ -130,8 +130,8 @@ Words words_for(const causes::JobFault& cause, const Diagnosis& diagnosis) {
         "The buffer was alive, so the fault is in how it was mapped for the device. Report it to amd/xdna-driver with "
         "this report and your kernel's command line.";
   } else {
-    words.happened = "The program made the NPU use memory that it had freed or never owned.";
-    words.advice = "That is the program's bug: send this report to whoever wrote it.";
+    words.happened = "The program told the NPU to use memory that it had no right to.";
+    words.advice = "That is its bug, not your computer's: send this report to whoever wrote it.";
     words.next_step =
         "The application gave the device an address that it did not own. It must keep each buffer until the job's wait "
         "has returned, and keep transfers within it; send this report to its authors.";
@@ -156,7 +156,7 @@ Words words_for(const causes::PowerTrouble& cause, const Diagnosis& diagnosis) {
     words.text = fmt::format("submission {} was under way when the NPU was suspended, and was aborted",
                              cause.aborted_submission);
     words.happened = "The computer went to sleep while the NPU was working, and the work was lost.";
-    words.advice = "Run the program again under `systemd-inhibit`, which keeps it awake.";
+    words.advice = "To keep it awake, start the program as `systemd-inhibit COMMAND`.";
     words.next_step = "Do not let the machine sleep during a run: start the program under `systemd-inhibit`.";
     return words;
   }

@@ -1,6 +1,7 @@
 // Jobs that were slow, failed, or are stuck for no known reason.
 #include "formats/mailbox.h"
 #include "hardware/drivers.h"
+#include "report/firmware_status.h"
 #include "report/wording/words.h"
 
 namespace xdna::wording {
@@ -32,7 +33,7 @@ std::string failure_text(const causes::FailedCommand& cause) {
     case Failure::FirmwareStatus:
       return fmt::format("was failed by the firmware{}, for {}",
                          job.is_chain ? fmt::format(" at sub-command {}", job.failed_command) : "",
-                         mailbox::describe_status(job.status));
+                         status_text(job.status));
     case Failure::FirmwareState: return "was failed by the firmware, and ended in state " + name_of(job.state);
     case Failure::EndState: return "ended in state " + name_of(job.state);
     case Failure::NeverSent:
@@ -66,7 +67,7 @@ void advise_on_stuck_job(const causes::StuckJob& stuck, const Diagnosis& diagnos
     words.advice = "Run `sudo xdna-trace snapshot`, which shows more.";
     words.next_step = "Root's snapshot has the kernel's log and other users' jobs: run `sudo xdna-trace snapshot`.";
   } else if (stuck.firmware_alive && stuck.probed) {
-    words.advice = "Record again, and see whether it stops at the same place.";
+    words.advice = "Record again, and send both reports to whoever wrote the program.";
     words.next_step =
         "Record again. A hang at the same submission every time points to the kernel or its stream: send their authors "
         "the result of `xdna-trace bundle`. One that moves points to the driver or the firmware.";
@@ -99,11 +100,11 @@ Words words_for(const causes::SlowJob& cause, const Diagnosis& diagnosis) {
     words.text = fmt::format("submission {} was still making progress when the driver's timeout ended it, after {}",
                              cause.submission, lasted);
     words.happened = "The NPU was slow, not stuck, and the driver's time limit cut it off.";
-    words.advice = "Give it less work at once, or raise that limit as shown below.";
+    words.advice = "Try a shorter prompt or a smaller model, or raise that limit as shown below.";
   } else {
     words.text = fmt::format("submission {} was still making progress after {}", cause.submission, lasted);
     words.happened = "The NPU is slow, not stuck: it was still working.";
-    words.advice = "Wait for it, or give it less work at once.";
+    words.advice = "Wait for it, or try a shorter prompt or a smaller model.";
   }
   const std::string before = when(diagnosis, cause.before.time_ns);
   const std::string after = when(diagnosis, cause.after.time_ns);
@@ -191,8 +192,8 @@ Words words_for(const causes::BlockedJob& cause, const Diagnosis& diagnosis) {
   Words words;
   words.text = fmt::format("submission {} waits behind {}, which has had the NPU since {}", cause.submission, older,
                            when(diagnosis, cause.older_sent_ns).substr(std::string_view("at ").size()));
-  words.happened = "The program is waiting its turn behind other work that is stuck on the NPU.";
-  words.advice = cause.older_pid != 0 ? fmt::format("Stop process {}, or record it.", cause.older_pid)
+  words.happened = "The program is waiting its turn behind another whose work is stuck on the NPU.";
+  words.advice = cause.older_pid != 0 ? fmt::format("To free the NPU, run `kill {}`.", cause.older_pid)
                                       : "Stop the other programs that use the NPU.";
   words.evidence = {"This NPU runs one context at a time, and no later job of any process was finished meanwhile."};
   words.missing = {"Why the older job does not finish, and whether this one would."};
@@ -206,7 +207,7 @@ Words words_for(const causes::InheritedJob& cause, const Diagnosis& diagnosis) {
   words.text = fmt::format("job {} of context {} in pid {} has been unfinished since before the recording began",
                            cause.counts.completions, cause.counts.context, cause.pid);
   words.happened = "The NPU was already stuck when the recording began, so the cause was not seen.";
-  words.advice = "Start the program again under `xdna-trace record`.";
+  words.advice = "Start the program again as `xdna-trace record -- COMMAND`.";
   words.evidence = {counts_sentence(diagnosis, cause.counts)};
   words.next_step =
       "Start the program again under `xdna-trace record`, or with the daemon running, so that its designs and streams "

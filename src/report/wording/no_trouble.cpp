@@ -29,8 +29,8 @@ void add_early_end(const BlindSpots& spots, Words& words) {
     words.next_step =
         "If the file was copied, copy it again. If the program hung after the capture ends, record it again.";
   } else if (spots.left_running != 0) {
-    words.happened = "Nothing had hung on the NPU when the command ended, but it left processes running unrecorded.";
-    words.advice = "Make the command wait for them, and record again.";
+    words.happened = "Nothing had hung on the NPU when the command ended, but it left processes running.";
+    words.advice = "To record those too, use `xdna-trace record --all`.";
     words.next_step = "Make the command wait for what it starts (`wait`, in a shell), or use `record --all`.";
   }
 }
@@ -63,7 +63,7 @@ Words words_for(const grounds::NoTrouble& calm, const Diagnosis& diagnosis) {
   words.advice = "If the program seemed stuck, the cause is elsewhere.";
   words.next_step = "If the program seemed to hang, it was busy or waiting somewhere other than the NPU.";
   if (!calm.opened_npu && !source.many_programs) {
-    words.advice = "If the program hands its work to a server, record the server.";
+    words.advice = "If it talks to a server such as `flm serve`, start that as `xdna-trace record -- flm serve`.";
     words.next_step += " If it hands its work to a server, record the server.";
   }
   if (source.submissions != 0) {
@@ -87,7 +87,7 @@ Words words_for(const grounds::Damaged& /*damaged*/, const Diagnosis& diagnosis)
   words.text = fmt::format("no trouble was found, but {} of the capture cannot be read",
                            size_text(diagnosis.blind_spots.unreadable_bytes));
   words.happened = "The recording is damaged, and a hang may be in the part that cannot be read.";
-  words.advice = "Copy the file again, or record again.";
+  words.advice = "Record again or, if the file is a copy, copy it afresh.";
   words.next_step =
       "Copy the capture again from where it was made, as binary. If that one is damaged too, record again.";
   return words;
@@ -97,8 +97,8 @@ Words words_for(const grounds::FaultInFlight& open, const Diagnosis& /*diagnosis
   Words words;
   words.text =
       fmt::format("the IOMMU refused an address while submission {} ran, which has not ended yet", open.submission);
-  words.happened = "The NPU was refused some memory, perhaps this program's, and its work has not ended yet.";
-  words.advice = "Record for longer.";
+  words.happened = "The NPU was blocked from a memory address, and it is too early to tell what came of that.";
+  words.advice = "Record again, for ten seconds longer.";
   words.missing = {"Whose address that was."};
   words.next_step = "Record for longer, and from the program's start, so that its buffers are known.";
   return words;

@@ -199,7 +199,7 @@ Words words_for(const grounds::ModelCheck& check, const Diagnosis& diagnosis) {
 
 void advise_on_shape(const Diagnosis& diagnosis, Words& words) {
   words.happened = misfit_sentence(diagnosis);
-  words.advice = "Run `xdna-trace check --model MODEL_DIR` to see what would fit.";
+  words.advice = "Run `xdna-trace check --model ~/.config/flm/models/NAME` to see which sizes work.";
   words.next_step = fmt::format(
       "FastFlowLM's xclbins are built for one model shape, and this {} not fit these. `xdna-trace check --model "
       "MODEL_DIR` lists the values that do, and the installed xclbins that fit this model.",
