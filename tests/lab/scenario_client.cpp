@@ -65,6 +65,17 @@ void keep_two_in_flight(Model& model, const std::function<bool()>& goes_on) {
   while (true) pause();
 }
 
+/// Takes all but two of the NPU's 16 contexts, so that the program beside it has the 15th. A hung job of an earlier run
+/// may still hold some.
+void crowd(const xrt::device& device, std::deque<Model>& others) {
+  try {
+    while (others.size() < 15) others.emplace_back(device);
+  } catch (const std::exception& full) {
+    fmt::print(stderr, "{}\n", full.what());
+  }
+  for (int spare = 0; spare < 2 && !others.empty(); ++spare) others.pop_back();
+}
+
 void pass_gate() {
   fmt::print(stderr, "ready {}\n", getpid());
   while (told == 0) usleep(20'000);
@@ -114,9 +125,8 @@ int main(int argc, char** argv) try {
   std::optional<Model> model(std::in_place);
   if (const char* prompt = std::getenv("PROMPT")) model->loader.fill_input(prompt);
   const std::string_view mode = argv[1];
-  // With this one's and that of the program beside it, they make 15 contexts.
   std::deque<Model> others;
-  while (mode == "crowded-neighbour" && others.size() < 13) others.emplace_back(model->device);
+  if (mode == "crowded-neighbour") crowd(model->device, others);
   uint64_t runs = parse_number(argv[2]).value_or(1) - 1;
   if (std::getenv("GATED") != nullptr && runs > 0) {
     infer(*model);
