@@ -58,6 +58,8 @@ prepare_lab() {
   [ -e "$cache/stamps/bootstrap" ] || install_host_tools
   choose_namespace
   "${namespace[@]}" "$checkout/scripts/lib/make-root"
+  exec 9>"$build/lock" # other checkouts may build meanwhile
+  flock -n 9 || { say "Waiting for another run to finish building" && flock 9; }
   in_lab "$checkout/scripts/lib/build" "$@"
   exec 9>&-
 }
