@@ -33,7 +33,7 @@ bool holds_data(ArrayState& state, const Channel& channel, const ArrayState& loa
 std::vector<uint32_t> plausible_values(const Txn& stream, std::span<const UnwrittenParameter> unwritten) {
   constexpr size_t kMostTried = 3;
   std::vector<uint32_t> values;
-  for (const auto [address, value] : traffic_of(stream).parameters) {
+  for (const auto& [address, value] : traffic_of(stream).parameters) {
     const bool is_near = std::ranges::find(unwritten, tile_of(address), &UnwrittenParameter::tile) != unwritten.end();
     if (is_near && value != 0 && values.size() < kMostTried) add_once(values, value);
   }

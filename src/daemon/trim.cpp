@@ -9,7 +9,7 @@ namespace {
 
 class Trimmer {
  public:
-  Trimmer(const Timeline& timeline, uint64_t cut_ns, bool drop_stalled)
+  Trimmer(const History& history, const Timeline& timeline, uint64_t cut_ns, bool drop_stalled)
       : timeline_(timeline), cut_ns_(cut_ns), drop_stalled_(drop_stalled) {
     for (const Client& client : timeline.clients) {
       if (!alive(client.closed_ns)) continue;
@@ -19,6 +19,9 @@ class Trimmer {
         if (alive(buffer.closed_ns)) mappings_[{client.id, buffer.address}] = buffer.created_ns;
       }
     }
+    history.each([&](uint64_t time_ns, const pb::Event& event) {
+      if (event.has_driver() && time_ns < std::min(oldest_client_ns_, cut_ns)) driver_change_ns_ = time_ns;
+    });
     for (const Context& context : timeline.contexts) {
       for (const JobId id : context.jobs) {
         if (timeline[id].submitted_ns < cut_ns && keeps(timeline[id]))
@@ -41,6 +44,7 @@ class Trimmer {
   /// For an event from before the cut that belongs to no call or job.
   bool keeps(uint64_t time_ns, const pb::Event& event) {
     if (event.has_client_opened()) return clients_.contains(event.client_opened().client());
+    if (event.has_driver()) return event.driver() != pb::REMOVED && time_ns >= driver_change_ns_;
     if (event.has_late_stream())
       return jobs_.contains({event.late_stream().client(), event.late_stream().context(), event.late_stream().seq()});
     if (event.has_mapped()) {
@@ -88,6 +92,8 @@ class Trimmer {
   uint64_t cut_ns_;
   bool drop_stalled_;
   uint64_t oldest_client_ns_ = UINT64_MAX;
+  /// From here on, whether the driver was watched bears on a job that is kept, or is yet to come.
+  uint64_t driver_change_ns_ = 0;
   std::set<uint32_t> clients_;
   std::map<std::pair<uint32_t, uint64_t>, uint64_t> mappings_;  // when the live buffer at each address was made
   std::set<std::tuple<uint32_t, uint32_t, uint64_t>> jobs_;
@@ -98,7 +104,7 @@ class Trimmer {
 
 History trim(const History& history, const Timeline& timeline, const Joins& joins, uint64_t cut_ns, bool drop_stalled) {
   cut_ns = std::max(cut_ns, timeline.recording.trimmed_ns);
-  Trimmer trimmer(timeline, cut_ns, drop_stalled);
+  Trimmer trimmer(history, timeline, cut_ns, drop_stalled);
   const auto selected = select_events(history, timeline, joins, [&](const Call& call) { return trimmer.keeps(call); });
   History out;
   bool summarised = false;

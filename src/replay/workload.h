@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "analysis/verdict.h"
 #include "kernels/workloads.h"
 

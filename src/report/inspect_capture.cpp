@@ -58,11 +58,15 @@ void for_each_stream(const Timeline& timeline, JobId job, Visit visit) {
 
 std::string capture_text(const Timeline& timeline, const JobFilter& filter) {
   const Recording& recording = timeline.recording;
-  std::string out =
-      fmt::format("Capture of {}: {}, {}, {} lost\nKernel {}, {}, firmware {}{}\n", recording.program,
-                  duration_text(elapsed(recording.start_ns, recording.end_ns)), count_text(recording.events, "event"),
-                  timeline.lost_events(), recording.kernel, recording.device, recording.firmware,
-                  recording.virtual_npu ? " (the lab's virtual NPU, not hardware)" : "");
+  std::string out = fmt::format("Capture of {}: {}, {}, {} lost\n", recording.program,
+                                duration_text(elapsed(recording.start_ns, recording.end_ns)),
+                                count_text(recording.events, "event"), timeline.lost_events());
+  if (recording.derived) {
+    out += "Derived from another capture: no device ran it.\n";
+  } else {
+    out += fmt::format("Kernel {}, {}, firmware {}{}\n", recording.kernel, recording.device, recording.firmware,
+                       recording.virtual_npu ? " (the lab's virtual NPU, not hardware)" : "");
+  }
   if (!recording.damage.empty()) out += capitalised(recording.damage) + "\n";
   Table contexts{{"pid", "program", "context", "jobs", "design"}};
   for (const Context& context : timeline.contexts) {

@@ -115,7 +115,13 @@ TEST_CASE("of a storm the daemon keeps the first, and a crash or another user's 
     eventually([&] { return contents(daemon.path("metrics")).find(line) != std::string::npos; }, 60);
   };
   await_incidents(1);
-  CHECK(shell("scenario-client mismatch 5").status == 3);
+  // The collector has let go of the driver by now, and is too late for any of this client's submissions.
+  REQUIRE(shell("kill -STOP $(pgrep -nx xdna-trace-coll)").status == 0);
+  Process unwatched("exec scenario-client mismatch 5");
+  await_next(unwatched);
+  usleep(200'000);
+  REQUIRE(shell("kill -CONT $(pgrep -nx xdna-trace-coll)").status == 0);
+  CHECK(unwatched.finish() == 3);
   CHECK_CONTAINS(daemon.journal().await("dma-mismatch in scenario-client again"), first);
   await_incidents(2);
   CHECK(shell("exec scenario-client crash 3").status == 128 + SIGABRT);

@@ -96,6 +96,25 @@ TEST_CASE("wherever a healthy run is cut, it stays healthy") {
   });
 }
 
+TEST_CASE("a hang that began while the driver was not watched outlasts any trimming") {
+  Script script = after_jobs(3);
+  script.add(0, "driver: UNWATCHED");
+  script.pass(1);
+  script.add(Script::kThread, "call { client: 1 pid: 100 number: 0x46 handle: 1 submit {} }");
+  script.add(Script::kThread, "returned { seq: 3 }");
+  script.begin_wait(1, 3);
+  script.add(0, "driver: WATCHED");
+  script.pass(0.5);
+  script.pass(2);
+  const History whole = history_of(script);
+  whole.each([&](uint64_t time_ns, const pb::Event& event) {
+    CAPTURE(event.ShortDebugString());
+    const History trimmed = trim_history(whole, time_ns);
+    CHECK(diagnose(rebuilt(script, trimmed)).hung_submission);
+    CHECK(diagnose(rebuilt(script, excerpt_of(trimmed, 0))).hung_submission);
+  });
+}
+
 TEST_CASE("a client that has gone leaves nothing behind") {
   Script script = after_jobs(3);
   script.add(0, "client_closed: 1");

@@ -77,6 +77,10 @@ Words words_for(const grounds::NoTrouble& calm, const Diagnosis& diagnosis) {
   }
   words.ruled_out.push_back(fmt::format("A stuck job, a failed command, {}and a wait that no job stands behind.",
                                         source.unprivileged ? "" : "a silent firmware, "));
+  if (calm.untracked != 0) {
+    words.happened = "No hang was seen on the NPU, but the recorder lost track of some of its work.";
+    words.advice = "If the program seemed stuck, record it again.";
+  }
   add_early_end(diagnosis.blind_spots, words);
   add_crash(diagnosis, words);
   return words;
