@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/bytes.h"
 #include "base/fd.h"
 #include "base/result.h"
 

@@ -1,5 +1,6 @@
 // Several programs on one NPU, and hangs that are easily missed.
 #include <catch2/generators/catch_generators.hpp>
+#include <nlohmann/json.hpp>
 
 #include "analysis/diagnose.h"
 #include "base/file.h"
