@@ -160,15 +160,15 @@ class CallSubject {
 
  private:
   enum class Kind : uint8_t { None, Job, Context, Wait, Buffer };
-  CallSubject(Kind kind, uint32_t index) : kind_(kind), index_(index) {}
+  CallSubject(Kind kind, uint32_t index) : kind_(static_cast<uint32_t>(kind)), index_(index) {}
 
   template <typename Id>
   [[nodiscard]] std::optional<Id> index_if(Kind kind) const {
-    if (kind_ != kind) return std::nullopt;
+    if (kind_ != static_cast<uint32_t>(kind)) return std::nullopt;
     return static_cast<Id>(index_);
   }
 
-  Kind kind_ : 3 = Kind::None;
+  uint32_t kind_ : 3 = 0;
   uint32_t index_ : 29 = 0;
 };
 
