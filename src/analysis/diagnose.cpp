@@ -67,6 +67,20 @@ std::optional<Diagnosis> fault_in_flight(const Case& facts) {
   return diagnosis;
 }
 
+/// Nor does a loss clear firmware that seems to have fallen silent.
+std::optional<Diagnosis> lost_answer(const Case& facts) {
+  if (facts.pid) return std::nullopt;
+  for (const Message* request : overdue_requests(facts.timeline)) {
+    if (request->is_query || request->sent_ns < facts.timeline.recording.start_ns) continue;
+    Diagnosis diagnosis;
+    leave_open(diagnosis, {Verdict::NoHang, Verdict::FirmwareHang});
+    diagnosis.onset_ns = request->sent_ns;
+    diagnosis.grounds = grounds::LostAnswer{*request};
+    return diagnosis;
+  }
+  return std::nullopt;
+}
+
 /// Keeps of a rule's answer only which job or process it was about.
 Diagnosis withhold(const Diagnosis& answer) {
   Diagnosis diagnosis;
@@ -85,6 +99,7 @@ Diagnosis choose(const Case& facts) {
   const Recording& recording = facts.timeline.recording;
   std::optional<Diagnosis> chosen = arbitrate(facts);
   if (!chosen) chosen = fault_in_flight(facts);
+  if (!chosen) chosen = lost_answer(facts);
   if (!chosen) return recording.unreadable_bytes != 0 ? damaged() : no_hang(facts);
   if (has_unknown_npu(recording) || recording.unknown_marker) return withhold(*chosen);
   return std::move(*chosen);

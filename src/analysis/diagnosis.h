@@ -77,6 +77,11 @@ struct LostEnd {
   uint32_t submission = 0;
 };
 
+/// A management request has no answer, but events were lost where that would be.
+struct LostAnswer {
+  Message request;
+};
+
 /// No rule holds in what could be read of a damaged capture.
 struct Damaged {};
 
@@ -132,9 +137,9 @@ struct ModelCheck {
 
 }  // namespace grounds
 
-using Grounds =
-    std::variant<std::monostate, grounds::NoTrouble, grounds::LostEnd, grounds::Damaged, grounds::FaultInFlight,
-                 grounds::UnknownHardware, grounds::FaultyRun, grounds::StreamCheck, grounds::ModelCheck>;
+using Grounds = std::variant<std::monostate, grounds::NoTrouble, grounds::LostEnd, grounds::LostAnswer,
+                             grounds::Damaged, grounds::FaultInFlight, grounds::UnknownHardware, grounds::FaultyRun,
+                             grounds::StreamCheck, grounds::ModelCheck>;
 
 struct Diagnosis : Conclusion {
   /// The cause, if there is one, comes first.

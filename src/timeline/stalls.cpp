@@ -1,6 +1,7 @@
 #include "timeline/stalls.h"
 
 #include "formats/mailbox.h"
+#include "hardware/driver_log.h"
 
 namespace xdna {
 namespace {
@@ -26,6 +27,15 @@ bool was_freed(const Timeline& timeline, size_t index) {
     }
   }
   return false;
+}
+
+/// Whether the driver logged, just after this time, that a management request had timed out.
+bool driver_gave_up_at(const Timeline& timeline, uint64_t deadline_ns) {
+  return std::ranges::any_of(timeline.log, [&](const LogLine& line) {
+    if (line.time_ns < deadline_ns || line.time_ns > deadline_ns + 2 * kSecond) return false;
+    const auto parsed = hardware::parse_driver_line(line.text);
+    return parsed && parsed->message == hardware::DriverMessage::RequestUnanswered;
+  });
 }
 
 /// A wait for the job that is still blocked, and whose return cannot have been lost.
@@ -146,18 +156,24 @@ std::vector<size_t> stalled_calls(const Timeline& timeline, uint64_t work_ns) {
 }
 
 std::vector<const Message*> unanswered_requests(const Timeline& timeline) {
-  std::vector<const Message*> unanswered;
+  std::vector<const Message*> unanswered = overdue_requests(timeline);
+  std::erase_if(unanswered, [&](const Message* request) {
+    const uint64_t deadline_ns = request->sent_ns + kManagementPatienceNs;
+    return timeline.lost_between(request->sent_ns, deadline_ns) && !driver_gave_up_at(timeline, deadline_ns);
+  });
+  return unanswered;
+}
+
+std::vector<const Message*> overdue_requests(const Timeline& timeline) {
+  std::vector<const Message*> overdue;
   for (const size_t index : timeline.management) {
     const Message& message = timeline.messages[index];
     // One asynchronous-event request a column stays pending by design.
     if (message.answered_ns != 0 || message.opcode == mailbox::kAsyncEvent) continue;
-    const uint64_t deadline_ns = message.sent_ns + kManagementPatienceNs;
-    if (deadline_ns <= timeline.recording.end_ns && !timeline.lost_between(message.sent_ns, deadline_ns) &&
-        !was_freed(timeline, index)) {
-      unanswered.push_back(&message);
-    }
+    if (message.sent_ns + kManagementPatienceNs <= timeline.recording.end_ns && !was_freed(timeline, index))
+      overdue.push_back(&message);
   }
-  return unanswered;
+  return overdue;
 }
 
 uint64_t latest_trouble_ns(const Timeline& timeline) {

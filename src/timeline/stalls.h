@@ -44,6 +44,9 @@ std::vector<size_t> stalled_calls(const Timeline& timeline, uint64_t work_ns = 0
 /// Management requests that the firmware left unanswered for as long as the driver waits.
 std::vector<const Message*> unanswered_requests(const Timeline& timeline);
 
+/// Those, and the ones whose answer may be among lost events.
+std::vector<const Message*> overdue_requests(const Timeline& timeline);
+
 /// A suspend or resume that has been under way for too long.
 const PowerChange* stuck_power_change(const Timeline& timeline);
 

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "capture/reader.h"
 #include "daemon/metrics.h"
+#include "formats/mailbox.h"
 #include "report/json_report.h"
 #include "report/text_report.h"
 #include "support/harness.h"
@@ -120,6 +121,20 @@ TEST_CASE("lost events do not clear a job that is known to be unfinished") {
   const Report report = script.diagnose();
   CHECK(report.verdict == Verdict::DmaMismatch);
   CHECK(report.hang_observed);
+}
+
+TEST_CASE("nor do they clear firmware that left a request unanswered, and the driver's log settles that") {
+  const auto verdict = [](bool answered, bool logged) {
+    Script script = with_context();
+    script.manage(mailbox::kDestroyContext, answered);
+    script.add(0, "lost { events: 2 }");
+    script.pass(5.1);
+    if (logged) script.add(0, "log { text: 'amdxdna: xdna_send_msg_wait: Wait for completion timeout' }");
+    return script.diagnose().verdict;
+  };
+  CHECK(verdict(true, false) == Verdict::NoHang);
+  CHECK(verdict(false, false) == Verdict::Undetermined);
+  CHECK(verdict(false, true) == Verdict::FirmwareHang);
 }
 
 TEST_CASE("the driver's counters also clear a job whose end was lost") {

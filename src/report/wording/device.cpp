@@ -69,9 +69,8 @@ Words words_for(const causes::UnansweredRequest& cause, const Diagnosis& diagnos
       fmt::format("the firmware left the driver's {} request unanswered", mailbox::describe(cause.request.opcode)),
       diagnosis);
   words.happened = "The NPU's firmware stopped answering, which is for AMD to fix.";
-  words.evidence = {fmt::format(
-      "The request was sent {}; no answer came in the 5 s that the driver waits, and no event was lost then.",
-      when(diagnosis, cause.request.sent_ns))};
+  words.evidence = {fmt::format("The request was sent {}; no answer came in the 5 s that the driver waits.",
+                                when(diagnosis, cause.request.sent_ns))};
   words.missing = {"An answer whose interrupt was lost looks the same; only the mailbox's ring pointers could tell."};
   return words;
 }

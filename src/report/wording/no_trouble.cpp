@@ -1,4 +1,5 @@
 // A capture in which no rule found anything, or none can be trusted.
+#include "formats/mailbox.h"
 #include "report/wording/words.h"
 
 namespace xdna::wording {
@@ -83,6 +84,16 @@ Words words_for(const grounds::NoTrouble& calm, const Diagnosis& diagnosis) {
   }
   add_early_end(diagnosis.blind_spots, words);
   add_crash(diagnosis, words);
+  return words;
+}
+
+Words words_for(const grounds::LostAnswer& lost, const Diagnosis& /*diagnosis*/) {
+  Words words;
+  words.text = fmt::format("the capture has no answer to the driver's {} request, but it lost events there",
+                           mailbox::describe(lost.request.opcode));
+  words.happened = "The recorder missed whether the NPU's firmware answered the driver.";
+  words.advice = "Run `sudo dmesg | xdna-trace diagnose --log -`.";
+  words.next_step = "The kernel's log says if the driver gave up waiting: `sudo dmesg | xdna-trace diagnose --log -`.";
   return words;
 }
 

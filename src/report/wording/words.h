@@ -85,6 +85,7 @@ Words words_for(const causes::ClientCrash& cause, const Diagnosis& diagnosis);
 
 // no_trouble.cpp
 Words words_for(const grounds::NoTrouble& calm, const Diagnosis& diagnosis);
+Words words_for(const grounds::LostAnswer& lost, const Diagnosis& diagnosis);
 Words words_for(const grounds::Damaged& damaged, const Diagnosis& diagnosis);
 Words words_for(const grounds::FaultInFlight& open, const Diagnosis& diagnosis);
 Words words_for(const grounds::UnknownHardware& unknown, const Diagnosis& diagnosis);
