@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "analysis/rules.h"
 
@@ -100,6 +101,9 @@ constexpr std::array kIndependentRules{
 /// Signs of a hang with no job to show for it. The first that holds counts, and only if no other rule has found a hang.
 constexpr std::array kLastResorts{find_lost_end, find_inherited_hang, find_stuck_call};
 
+/// Reasons not to clear a capture in which no other rule has found anything. The first that holds counts.
+constexpr std::array kDoubts{find_fault_in_flight, find_lost_answer};
+
 /// Adds the answer of the first row that applies, and returns that row's rule.
 Rule add_by_precedence(Answers& answers, std::vector<Diagnosis>& standing) {
   for (const Precedence& row : kPrecedence) {
@@ -120,8 +124,8 @@ bool is_in_focus(const Case& facts, const Diagnosis& answer) {
   return answer.process && answer.process->pid == facts.pid;
 }
 
-void add_last_resort(Answers& answers, std::vector<Diagnosis>& standing) {
-  for (const Rule rule : kLastResorts) {
+void add_first_answer(std::span<const Rule> rules, Answers& answers, std::vector<Diagnosis>& standing) {
+  for (const Rule rule : rules) {
     if (const auto& answer = answers.of(rule)) {
       standing.push_back(*answer);
       return;
@@ -139,7 +143,8 @@ std::optional<Diagnosis> arbitrate(const Case& facts) {
     const auto& answer = answers.of(rule);
     if (answer && rule != chosen && is_in_focus(facts, *answer)) standing.push_back(*answer);
   }
-  if (std::ranges::none_of(standing, &Diagnosis::hang_observed)) add_last_resort(answers, standing);
+  if (std::ranges::none_of(standing, &Diagnosis::hang_observed)) add_first_answer(kLastResorts, answers, standing);
+  if (standing.empty()) add_first_answer(kDoubts, answers, standing);
   if (standing.empty()) return std::nullopt;
 
   std::ranges::stable_sort(standing, {},

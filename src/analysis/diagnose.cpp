@@ -50,37 +50,6 @@ Diagnosis damaged() {
   return diagnosis;
 }
 
-/// A fault that cannot be tied to a job does not clear one that was running then, and still is.
-std::optional<Diagnosis> fault_in_flight(const Case& facts) {
-  const Timeline& timeline = facts.timeline;
-  if (timeline.faults.empty()) return std::nullopt;
-  const auto job = std::ranges::find_if(timeline.jobs, [&](const Job& next) {
-    return next.seq && next.ended_ns == 0 && !next.end_implied && next.submitted_ns < timeline.faults.back().time_ns &&
-           facts.concerns(next);
-  });
-  if (job == timeline.jobs.end()) return std::nullopt;
-  Diagnosis diagnosis;
-  leave_open(diagnosis, {Verdict::NoHang, Verdict::IommuFault});
-  diagnosis.submission = number_of(static_cast<JobId>(job - timeline.jobs.begin()));
-  diagnosis.onset_ns = job->submitted_ns;
-  diagnosis.grounds = grounds::FaultInFlight{*diagnosis.submission};
-  return diagnosis;
-}
-
-/// Nor does a loss clear firmware that seems to have fallen silent.
-std::optional<Diagnosis> lost_answer(const Case& facts) {
-  if (facts.pid) return std::nullopt;
-  for (const Message* request : overdue_requests(facts.timeline)) {
-    if (request->is_query || request->sent_ns < facts.timeline.recording.start_ns) continue;
-    Diagnosis diagnosis;
-    leave_open(diagnosis, {Verdict::NoHang, Verdict::FirmwareHang});
-    diagnosis.onset_ns = request->sent_ns;
-    diagnosis.grounds = grounds::LostAnswer{*request};
-    return diagnosis;
-  }
-  return std::nullopt;
-}
-
 /// Keeps of a rule's answer only which job or process it was about.
 Diagnosis withhold(const Diagnosis& answer) {
   Diagnosis diagnosis;
@@ -98,8 +67,6 @@ Diagnosis withhold(const Diagnosis& answer) {
 Diagnosis choose(const Case& facts) {
   const Recording& recording = facts.timeline.recording;
   std::optional<Diagnosis> chosen = arbitrate(facts);
-  if (!chosen) chosen = fault_in_flight(facts);
-  if (!chosen) chosen = lost_answer(facts);
   if (!chosen) return recording.unreadable_bytes != 0 ? damaged() : no_hang(facts);
   if (has_unknown_npu(recording) || recording.unknown_marker) return withhold(*chosen);
   return std::move(*chosen);

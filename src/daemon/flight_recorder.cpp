@@ -10,9 +10,6 @@
 namespace xdna {
 namespace {
 
-/// Failures with the same key make a storm.
-std::string storm_key(const Analysis& analysis) { return analysis.verdict + '/' + analysis.culprits; }
-
 void close_capture(CaptureWriter& writer, uint64_t time_ns) {
   pb::Event event;
   event.mutable_end();
@@ -99,7 +96,7 @@ void FlightRecorder::take_verdict(Incident& incident, const Analysis& analysis) 
 }
 
 void FlightRecorder::start_capture(Incident& incident, const Analysis& analysis) {
-  if (incident.writer || !store_.storm(storm_key(analysis), recorder_.now()).capture.empty()) return;
+  if (incident.writer || !store_.storm(analysis.culprits, recorder_.now()).capture.empty()) return;
   const Timeline& timeline = recorder_.timeline();
   auto created = store_.create(history_.memory_bytes(timeline));
   if (!created) return note(incident, tl::unexpected(created.error()));
@@ -116,7 +113,7 @@ void FlightRecorder::log_verdict(Incident& incident) {
   if (!incident.analysis || incident.watchdog.shown().empty() || std::exchange(incident.logged, true)) return;
   const Analysis& analysis = *incident.analysis;
   start_capture(incident, analysis);
-  const CaptureStore::Storm& storm = store_.storm(storm_key(analysis), recorder_.now());
+  const CaptureStore::Storm& storm = store_.storm(analysis.culprits, recorder_.now());
   if (storm.capture.empty()) {
     options_.log(daemon_log::Incident{analysis, incident.capture});
     incident.capture_is_named = true;
@@ -150,7 +147,7 @@ void FlightRecorder::end_incident(Incident& incident) {
     reported_ns_ = examined_ns_;
     metrics_.count_verdict(incident.analysis->verdict);
     for (const std::string& verdict : incident.analysis->other_verdicts) metrics_.count_verdict(verdict);
-    CaptureStore::Storm& storm = store_.storm(storm_key(*incident.analysis), recorder_.now());
+    CaptureStore::Storm& storm = store_.storm(incident.analysis->culprits, recorder_.now());
     ++storm.failures;
     is_first_of_storm = storm.capture.empty();
     if (is_first_of_storm) storm.capture = incident.capture;

@@ -14,6 +14,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "hardware/pci.h"
 #include "collector/kernel_log.h"
 #include "record/identity.h"
 #include "record/machine.h"
@@ -29,19 +30,13 @@ constexpr int kAnswerMs = 12'000;
 
 bool present(const fs::path& path) { return access(path.c_str(), F_OK) == 0; }
 
-uint32_t pci_number(const fs::path& attribute) {
-  return low_word(logged_number(read_attribute(attribute), "").value_or(0));
-}
-
 void find_device(Survey& survey) {
   for (const fs::path& device : entries_of("/sys/bus/pci/devices")) {
-    const uint32_t id = pci_number(device / "device");
-    if (pci_number(device / "vendor") != hardware::kPciVendor || std::ranges::count(hardware::kPciDevices, id) == 0)
-      continue;
-    const uint32_t revision = pci_number(device / "revision");
+    const hardware::PciId id = hardware::read_pci_id(device);
+    if (id.vendor != hardware::kPciVendor || std::ranges::count(hardware::kPciDevices, id.device) == 0) continue;
     survey.address = device.filename();
-    survey.model = fmt::format("{:04x}_{:02x}", id, revision);
-    survey.npu = hardware::find_npu(id, revision);
+    survey.model = fmt::format("{:04x}_{:02x}", id.device, id.revision);
+    survey.npu = hardware::find_npu(id.device, id.revision);
     survey.has_iommu = present(device / "iommu_group");
     for (const fs::path& node : entries_of(device / "accel")) survey.node = "/dev/accel" / node.filename();
     for (const char* folder :

@@ -6,15 +6,14 @@
 #include "base/process.h"
 #include "base/temp_folder.h"
 #include "base/text.h"
+#include "hardware/pci.h"
 
 namespace xdna {
 
 const hardware::Array& installed_array() {
   for (const std::filesystem::path& device : entries_of("/sys/bus/pci/drivers/amdxdna")) {
-    const auto number = [&](const char* name) {
-      return low_word(logged_number(read_attribute(device / name), "").value_or(0));
-    };
-    if (const hardware::Npu* npu = hardware::find_npu(number("device"), number("revision"))) return npu->array;
+    const hardware::PciId id = hardware::read_pci_id(device);
+    if (const hardware::Npu* npu = hardware::find_npu(id.device, id.revision)) return npu->array;
   }
   return hardware::kXdna2;
 }

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "hardware/drivers.h"
+#include "hardware/pci.h"
 #include "records.h"
 
 namespace xdna {
@@ -41,11 +42,9 @@ pb::Header describe_machine(uint32_t minor, const ModuleParameters& parameters) 
   if (utsname system{}; uname(&system) == 0) machine.set_kernel(system.release);
   machine.set_device(read_attribute(device_folder(minor) + "vbnv"));
   machine.set_firmware(read_attribute(device_folder(minor) + "fw_version"));
-  const auto pci_number = [&](const char* name) {
-    return low_word(logged_number(read_attribute(device_folder(minor) + name), "").value_or(0));
-  };
-  machine.set_pci_device(pci_number("device"));
-  machine.set_pci_revision(pci_number("revision"));
+  const hardware::PciId id = hardware::read_pci_id(device_folder(minor));
+  machine.set_pci_device(id.device);
+  machine.set_pci_revision(id.revision);
   machine.set_virtual_npu(read_attribute("/sys/class/dmi/id/product_name") == "xdna-trace-lab");
   machine.set_module_btf(exists("/sys/kernel/btf/amdxdna"));
   for (const hardware::Driver& driver : hardware::kDrivers) {
