@@ -72,8 +72,9 @@ pb::Plan decode_plan(const ModelShape& shape, const ModelShape& built, Flow flow
   return plan;
 }
 
-pb::Plan counting_plan(const ModelShape& shape, const ModelShape& built, Flow flow, core::Isa isa) {
-  pb::Plan plan = plan_for(counting_pdi(block_counts(built), isa), array_with(isa));
+pb::Plan counting_plan(const ModelShape& shape, const ModelShape& built, Flow flow) {
+  const core::Isa isa = shape.array->generation == hardware::kXdna1.generation ? core::Isa::Aie2 : core::Isa::Aie2p;
+  pb::Plan plan = plan_for(counting_pdi(block_counts(built), isa), *shape.array);
   const BlockCounts counts = block_counts(shape);
   uint32_t seed = 0;
   const auto step_of = [&](CountingPhase phase, uint32_t runs) {

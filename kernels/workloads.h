@@ -15,6 +15,6 @@ pb::Plan attention_plan(const AttentionShape& shape, const AttentionShape& built
 pb::Plan decode_plan(const ModelShape& shape, const ModelShape& built, Flow flow);
 
 /// The same steps, on the design whose cores count blocks.
-pb::Plan counting_plan(const ModelShape& shape, const ModelShape& built, Flow flow, core::Isa isa);
+pb::Plan counting_plan(const ModelShape& shape, const ModelShape& built, Flow flow);
 
 }  // namespace xdna

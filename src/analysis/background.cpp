@@ -41,9 +41,10 @@ void add_job_notes(const Case& facts, Diagnosis& diagnosis) {
     const Job& job = timeline.jobs[i];
     if (!facts.concerns(job)) continue;
     if (is_hung(timeline, job) && static_cast<JobId>(i) != facts.hung) ++fallout.later_hangs;
+    if (is_wiped_packet(timeline, job)) ++fallout.wiped_packets;
     if (job.answered && running_ns(timeline, job) >= late.stall_ns) ++late.count;
   }
-  if (fallout.later_hangs != 0) add_note(diagnosis, fallout);
+  if (fallout.later_hangs + fallout.wiped_packets != 0) add_note(diagnosis, fallout);
   if (late.count != 0) add_note(diagnosis, late);
 }
 

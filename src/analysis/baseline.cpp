@@ -17,13 +17,14 @@ struct Run {
 
 struct KnownDesign {
   Hash hash;
-  flm::Signature signature;
+  flm::Phase layout;
 };
 
 Result<KnownDesign> identify(const Timeline& timeline, BlobId blob) {
   const Bytes image = TRY(timeline.blob(blob));
   const Pdi design = TRY(parse_pdi(image));
-  return KnownDesign{design_hash(timeline, blob, design), DesignChecker(design).signature()};
+  const flm::Phase layout = DesignChecker(design).layout();
+  return KnownDesign{design_hash(timeline, blob, design), flm::is_common(layout) ? flm::Phase::Unknown : layout};
 }
 
 /// The first run of each distinct stream on each design.
@@ -47,7 +48,7 @@ std::vector<Run> distinct_runs(const Timeline& timeline) {
       const auto stream = parse_txn(bytes);
       if (!stream) continue;
       Traffic traffic = traffic_of(*stream);
-      const flm::Phase phase = seen[key] = flm::phase_of(design->signature, traffic);
+      const flm::Phase phase = seen[key] = flm::phase_of(design->layout, traffic);
       runs.push_back({id, design->hash, phase, std::move(traffic), counts[{design->hash, phase}]++});
     }
   }

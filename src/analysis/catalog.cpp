@@ -185,7 +185,7 @@ constexpr std::array kCatalog{
                .name = "fallout",
                .severity = Severity::Note,
                .owner = Owner::Unknown,
-               .meaning = "More jobs hung after the first"},
+               .meaning = "More jobs hung after the first, or failed because its timeout had overwritten their packet"},
     CatalogRow{.kind = FindingKind::ArrayError,
                .name = "array-error",
                .severity = Severity::Note,

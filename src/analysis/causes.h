@@ -5,6 +5,7 @@
 #include "analysis/catalog.h"
 #include "array/outcome.h"
 #include "flm/fit.h"
+#include "flm/layout.h"
 #include "flm/stream_shape.h"
 #include "timeline/timeline.h"
 
@@ -245,6 +246,8 @@ struct InheritedJob {
 struct Fallout {
   static constexpr FindingKind kKind = FindingKind::Fallout;
   size_t later_hangs = 0;
+  /// As `is_wiped_packet`.
+  size_t wiped_packets = 0;
 };
 
 // In the program's calls.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/causes.h"
+#include "flm/remedies.h"
 
 // The part of an answer that needs no wording. A Diagnosis adds typed findings to it, and a Report adds sentences.
 namespace xdna {
@@ -38,6 +39,26 @@ struct ModelFit {
   std::string set;
   std::vector<flm::Fit> dimensions{};
   std::vector<std::string> fitting_sets{};
+  std::vector<flm::NearSet> nearest_sets{};
+  /// The set that the remedies start from: its own, or the nearest if its own is not installed or cannot be read.
+  std::string remedied_set{};
+  std::vector<flm::Remedy> remedies{};
+};
+
+/// What a capture shows of a FastFlowLM process.
+struct FlmAccount {
+  /// The run that the verdict is about.
+  struct Run {
+    flm::Phase phase{};
+    /// From 0, of a runlist's. Where it is not known which, the range is that of its chain.
+    std::optional<std::pair<uint32_t, uint32_t>> layers{};
+    std::string xclbin{};
+    /// It timed out, and was no runlist, so FastFlowLM takes no notice.
+    bool timeout_ignored = false;
+    uint64_t later_submissions = 0;
+  };
+  FlmNote note{};
+  std::optional<Run> run{};
 };
 
 /// A capture against that of a good run, with the first run that differs.
@@ -99,6 +120,7 @@ struct Conclusion {
   std::optional<CaptureSummary> source{};        // only for a capture
   std::optional<CoreCoverage> cores{};           // only where cores were to be executed
   std::optional<ModelFit> model{};               // only for `check --model`
+  std::optional<FlmAccount> fastflowlm{};        // only for a capture of FastFlowLM
   std::optional<BaselineComparison> baseline{};  // only with a baseline
   std::optional<ReplayComparison> replay{};      // only for a replay, on which the rest is the answer
 };

@@ -37,6 +37,19 @@ bool put_first(std::vector<Finding>& findings, bool (*is_cause)(const Finding&))
   return true;
 }
 
+/// Whether the executed cores took the whole stream and were left wanting nothing, so that it is of their shape.
+bool satisfies_cores(const CheckedRun& run) {
+  return run.cores.executed != 0 && run.cores.opaque.empty() && !run.stopped() && run.cores.unfinished.empty();
+}
+
+/// Several channels each carry many tasks, as FastFlowLM's do with weights.
+bool sends_rounds(const Traffic& traffic) {
+  constexpr size_t kLeastChannels = 4, kLeastRounds = 4;
+  return std::ranges::count_if(traffic.channels, [](const auto& entry) {
+           return entry.first.direction == Direction::Mm2s && entry.second.tasks.size() >= kLeastRounds;
+         }) >= std::ptrdiff_t{kLeastChannels};
+}
+
 }  // namespace
 
 bool is_stall(const Finding& finding) { return std::holds_alternative<causes::ArrayStall>(finding.cause); }
@@ -68,11 +81,43 @@ std::vector<Finding> inherited_findings(std::vector<Finding> earlier, const std:
   return earlier;
 }
 
-DesignChecker::DesignChecker(const Pdi& design, Cores cores)
-    : judge_(design, cores), signature_(flm::read_signature(design, judge_.state())) {}
+DesignChecker::DesignChecker(const Pdi& design, Cores cores, std::optional<flm::Demand> demand)
+    : judge_(design, cores), layout_(flm::layout_of(judge_.state())) {
+  if (has_cores()) *lazy_ = {.image = Bytes(design.image), .demand = std::move(demand)};
+}
 
-CheckedRun DesignChecker::check(const Txn& stream, const Buffers& buffers,
-                                const std::optional<flm::LayerSignature>& layer) {
+const flm::Demand& DesignChecker::demand() const {
+  if (lazy_->demand) return *lazy_->demand;
+  return lazy_->demand.emplace(parse_pdi(lazy_->image).map(flm::read_demand).value_or(flm::Demand{}));
+}
+
+void DesignChecker::add_shape(CheckedRun& run, const Traffic& traffic, const FindLayer& find_layer) const {
+  std::vector<Finding>& findings = run.findings;
+  if (layout_ != flm::Phase::Attention) {
+    if (flm::is_common(layout_) || satisfies_cores(run) || !sends_rounds(traffic)) return;
+    // A shape with byte counts of its own is the story, second only to a stall.
+    if (const auto mismatch = flm::compare_weights(demand(), judge_.state().switches, traffic)) {
+      const bool follows = run.has_defect() && (is_stall(findings.front()) || is_parameter_at_fault(findings.front()));
+      findings.emplace(findings.begin() + (follows ? 1 : 0), causes::StreamShape{*mismatch});
+    }
+    return;
+  }
+
+  if (satisfies_cores(run) && !run.has_defect()) return;
+  ArrayState loaded = judge_.state();
+  std::optional<flm::Mismatch> mismatch = flm::compare_attention(flm::routed_gqa_ratio(loaded), traffic);
+  if (!mismatch && std::ranges::count(findings, FindingKind::BufferOverrun, &Finding::kind) != 0)
+    mismatch = flm::explain_attention_overrun(traffic, find_layer ? find_layer() : std::nullopt);
+  if (!mismatch) return;
+  // It is read from where the stream's data enters, so it explains a defect and is none itself.
+  if (run.has_defect()) {
+    findings.emplace(findings.begin() + 1, causes::StreamShape{*mismatch});
+  } else {
+    findings.emplace_back(causes::StreamShape{*mismatch}).severity = Severity::Note;
+  }
+}
+
+CheckedRun DesignChecker::check(const Txn& stream, const Buffers& buffers, const FindLayer& find_layer) {
   const Judgement judgement = judge_.judge(stream, buffers);
   const RunResult& result = judgement.run;
   CheckedRun run{.outcome = judgement.outcome,
@@ -82,25 +127,18 @@ CheckedRun DesignChecker::check(const Txn& stream, const Buffers& buffers,
                  .cores = judgement.cores,
                  .steps = result.steps + stream.ops.size()};
 
-  std::optional<flm::Mismatch> mismatch;
-  if (signature_.layer || signature_.attention) {
-    const Traffic traffic = traffic_of(stream);
-    run.phase = flm::phase_of(signature_, traffic);
-    mismatch = flm::compare(signature_, traffic);
-    const bool overruns =
-        std::ranges::any_of(result.defects, [](const Defect& d) { return d.kind == DefectKind::Overrun; });
-    if (!mismatch && overruns && signature_.attention) mismatch = flm::explain_attention_overrun(traffic, layer);
-  }
-  // A shape with byte counts of its own is the story; one without explains the defects, and follows the first.
-  if (mismatch && mismatch->channel) run.findings.emplace_back(causes::StreamShape{*mismatch});
   add_defects(run, result.defects);
   if (const auto& leak = result.token_leak) {
     run.findings.emplace_back(causes::LeakedTokens{*leak}).severity =
         leak->stops_array() ? Severity::Defect : Severity::Hazard;
   }
   add_core_findings(run, std::max<size_t>(stream.ops.size(), 1) - 1);
-  if (mismatch && !mismatch->channel)
-    run.findings.emplace(run.findings.begin() + (run.has_defect() ? 1 : 0), causes::StreamShape{*mismatch});
+  const bool may_be_misshapen = has_cores() && !satisfies_cores(run);
+  if (!may_be_misshapen && layout_ == flm::Phase::Unknown) return run;
+
+  const Traffic traffic = traffic_of(stream);
+  if (!flm::is_common(layout_)) run.phase = flm::phase_of(layout_, traffic);
+  add_shape(run, traffic, find_layer);
   return run;
 }
 

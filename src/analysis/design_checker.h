@@ -1,7 +1,11 @@
 #pragma once
 
+#include <functional>
+#include <memory>
+
 #include "analysis/diagnosis.h"
 #include "array/judge.h"
+#include "flm/layout.h"
 #include "flm/stream_shape.h"
 
 namespace xdna {
@@ -39,20 +43,33 @@ class DesignChecker {
  public:
   /// For a design that is not known, and so may take and send anything.
   DesignChecker() = default;
-  explicit DesignChecker(const Pdi& design, Cores cores = Cores::Opaque);
+  /// A bundle's design has no code to execute, and comes with the demand that it had.
+  explicit DesignChecker(const Pdi& design, Cores cores = Cores::Opaque, std::optional<flm::Demand> demand = {});
 
-  /// `layer` is the layer design that the same model uses, if that is known.
-  CheckedRun check(const Txn& stream, const Buffers& buffers, const std::optional<flm::LayerSignature>& layer = {});
+  /// Gives the layer design that the same model uses, if that is known.
+  using FindLayer = std::function<std::optional<flm::Layer>()>;
+  CheckedRun check(const Txn& stream, const Buffers& buffers, const FindLayer& find_layer = {});
 
   /// Equal for two states from which any run goes alike.
   Hash fingerprint() { return judge_.fingerprint(); }
   [[nodiscard]] bool at_rest() const { return judge_.at_rest(); }
-  [[nodiscard]] const flm::Signature& signature() const { return signature_; }
+  [[nodiscard]] flm::Phase layout() const { return layout_; }
+  /// The first call executes the cores.
+  [[nodiscard]] const flm::Demand& demand() const;
   [[nodiscard]] bool has_cores() const { return judge_.state().has_cores(); }
 
  private:
+  /// Copies of a checker share it.
+  struct LazyDemand {
+    Bytes image;
+    std::optional<flm::Demand> demand;
+  };
+
+  void add_shape(CheckedRun& run, const Traffic& traffic, const FindLayer& find_layer) const;
+
   Judge judge_;
-  flm::Signature signature_;
+  flm::Phase layout_ = flm::Phase::Unknown;
+  std::shared_ptr<LazyDemand> lazy_ = std::make_shared<LazyDemand>();
 };
 
 }  // namespace xdna

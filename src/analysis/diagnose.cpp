@@ -3,6 +3,7 @@
 #include "analysis/arbiter.h"
 #include "analysis/background.h"
 #include "analysis/baseline.h"
+#include "analysis/flm_account.h"
 #include "timeline/stalls.h"
 
 namespace xdna {
@@ -79,6 +80,7 @@ Diagnosis conclude(const Case& facts, bool live) {
   if (diagnosis.verdict != Verdict::NoHang) add_log(facts, diagnosis);
   add_process(facts, diagnosis);
   add_source(facts, live, diagnosis);
+  add_flm_account(facts.timeline, diagnosis);
   if (!diagnosis.cores) diagnosis.cores = facts.streams.cores;
   diagnosis.model_steps = facts.streams.steps;
   if (facts.timeline.recording.derived) diagnosis.hang_observed = false;

@@ -129,8 +129,10 @@ struct ModelCheck {
   enum class Set : uint8_t { Compared, NotInstalled, Unreadable, UnknownLayout };
   Set set{};
   size_t installed_sets = 0;
-  /// The family of the set's layer design, if it is known.
-  std::string family{};
+  /// The config's model_type, if it is of no family that we know.
+  std::string unknown_type{};
+  /// The sizes that the config lacks, and that FastFlowLM needs.
+  std::vector<std::string> absent_keys{};
   std::vector<std::string> read_errors{};
   std::vector<flm::Assumption> assumptions{};
 };

@@ -15,7 +15,10 @@ const Result<RunSource::Design>& RunSource::design(BlobId blob) {
   const auto load = [&]() -> Result<Design> {
     if (designs_.size() >= kMaxDesigns) return fail("the capture has more than {} designs", kMaxDesigns);
     const Bytes image = TRY(timeline_.blob(blob));
-    DesignChecker checker(TRY(parse_pdi(image)), cores_);
+    const auto carried = timeline_.carried_demands.find(blob);
+    DesignChecker checker(
+        TRY(parse_pdi(image)), cores_,
+        carried != timeline_.carried_demands.end() ? flm::parse_demand(carried->second) : std::nullopt);
     const Hash fingerprint = checker.fingerprint();
     return Design{std::move(checker), fingerprint};
   };
@@ -42,17 +45,18 @@ CheckedRun RunSource::check(DesignChecker& checker, RunId id, uint64_t& steps) {
   const Result<Txn> stream = parse_txn(bytes);
   if (!stream) return {.not_analysed = stream.error().message};
   const ClientId client = timeline_[timeline_[id.job].context].client;
-  const auto layer = checker.signature().attention ? layer_design(client) : std::nullopt;
-  CheckedRun run = checker.check(*stream, buffers_of(timeline_, id, patched_arguments(*stream)), layer);
+  CheckedRun run = checker.check(*stream, buffers_of(timeline_, id, patched_arguments(*stream)),
+                                 [&] { return layer_design(client); });
   steps += run.steps + bytes.size() / kStreamBytesPerStep + kStepsPerRun;
   return run;
 }
 
-std::optional<flm::LayerSignature> RunSource::layer_design(ClientId client) {
-  std::optional<flm::LayerSignature> layer;
+std::optional<flm::Layer> RunSource::layer_design(ClientId client) {
+  std::optional<flm::Layer> layer;
   for (const Context& context : timeline_.contexts) {
     if (context.client != client || context.pdis.empty() || !design(context.pdis.front())) continue;
-    const auto& found = design(context.pdis.front())->fresh.signature().layer;
+    const DesignChecker& checker = design(context.pdis.front())->fresh;
+    const auto found = checker.layout() == flm::Phase::Layer ? flm::read_layer(checker.demand()) : std::nullopt;
     if (found && layer && found->shape != layer->shape) return std::nullopt;
     if (found) layer = found;
   }

@@ -33,7 +33,7 @@ class RunSource {
 
  private:
   /// The one FastFlowLM layer design that a process has loaded.
-  std::optional<flm::LayerSignature> layer_design(ClientId client);
+  std::optional<flm::Layer> layer_design(ClientId client);
 
   const Timeline& timeline_;
   Cores cores_;

@@ -29,6 +29,10 @@ BlobId design_of(const Timeline& timeline, RunId run);
 /// `patched` is what `patched_arguments` gives for the run's stream.
 Buffers buffers_of(const Timeline& timeline, RunId run, const std::map<uint32_t, uint64_t>& patched);
 
+/// The driver writes its health report over the packet of a job that times out. Whether this job failed because the
+/// program then submitted such a packet again, with the report where its stream's address should be.
+bool is_wiped_packet(const Timeline& timeline, const Job& job);
+
 Place place_of(const Timeline& timeline, JobId job);
 Place place_of(const Timeline& timeline, RunId run);
 

@@ -34,12 +34,20 @@ bool keeps_symmetry(const Traffic& run, const Traffic& good) {
   });
 }
 
-/// In a decode layer only the K/V cache, which enters at columns 3 and 4, grows with the position.
+/// In a decode layer only the K/V cache grows with the position. It comes in by channels that carry the same, and that
+/// are not those with the most tasks, which are the weights'.
 bool only_cache_differs(const Traffic& run, const Traffic& good) {
+  std::multiset<Totals> inputs;
+  std::pair<size_t, Totals> weights;
+  for (const auto& [channel, traffic] : good.channels) {
+    if (channel.direction != Direction::Mm2s) continue;
+    inputs.insert(totals(traffic));
+    weights = std::max(weights, {traffic.tasks.size(), totals(traffic)});
+  }
   return std::ranges::all_of(run.channels, [&](const auto& entry) {
-    const ChannelId channel = entry.first;
-    const bool cache = channel.direction == Direction::Mm2s && (channel.tile.column == 3 || channel.tile.column == 4);
-    return cache || totals(entry.second) == totals(good.of(channel));
+    const Totals before = totals(good.of(entry.first));
+    const bool cache = entry.first.direction == Direction::Mm2s && inputs.count(before) > 1 && before != weights.second;
+    return cache || totals(entry.second) == before;
   });
 }
 

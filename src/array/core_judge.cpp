@@ -116,11 +116,7 @@ std::vector<UnwrittenParameter> CoreJudge::take_unwritten() {
     for (; reported_[i] < made.size(); ++reported_[i]) {
       const core::Assumption& assumption = made[reported_[i]];
       if (assumption.kind != core::Assumption::Kind::UnwrittenIsZero) continue;
-      const uint32_t address = assumption.address - core::kDataStart;
-      const UnwrittenParameter word{.core = tile_at(i),
-                                    .pc = assumption.pc,
-                                    .tile = window_tile(tile_at(i), address / core::kWindowBytes).value_or(tile_at(i)),
-                                    .offset = address % core::kWindowBytes};
+      const UnwrittenParameter word = parameter_of(tile_at(i), assumption);
       const auto is_same = [&](const auto& other) { return other.tile == word.tile && other.offset == word.offset; };
       if (std::ranges::none_of(found, is_same)) found.push_back(word);
     }

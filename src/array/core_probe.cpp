@@ -8,7 +8,6 @@ using StopKind = core::Stop::Kind;
 /// The first is enough for a round of FastFlowLM's largest lm_head many times over, and the second to see which locks a
 /// core releases.
 constexpr int64_t kFuelForRound = 2'000'000, kFuelForGlance = 50'000;
-constexpr int64_t kFuelPerLock = 4;
 
 struct Future {
   std::array<uint64_t, kCoreLocks> acquires{};
@@ -19,10 +18,7 @@ struct Future {
 enum class Until : uint8_t { Idle, Output };
 
 Future probe(ArrayState& state, const Execution& execution, TileId tile, Until until, int64_t fuel) {
-  std::vector<core::Memory> memories(kTiles);
-  for (uint32_t window = 0; window < core::kWindows; ++window) {
-    if (const auto near = window_tile(tile, window)) memories[index_of(*near)] = execution.memories[index_of(*near)];
-  }
+  std::vector<core::Memory> memories = memories_near(execution, tile);
   const core::Windows windows = windows_of(state, memories, tile);
   core::Core copy = execution.cores[index_of(tile)].core;
 
@@ -67,6 +63,22 @@ std::optional<uint64_t> bytes_per_unit(ArrayState& state, const Lock& lock) {
 Lock* core_lock(ArrayState& state, TileId core, uint8_t id) {
   const std::optional<TileId> owner = window_tile(core, id / core::kLocksPerWindow);
   return owner ? &state.own_lock(*owner, id % core::kLocksPerWindow) : nullptr;
+}
+
+std::vector<core::Memory> memories_near(const Execution& execution, TileId core) {
+  std::vector<core::Memory> memories(kTiles);
+  for (uint32_t window = 0; window < core::kWindows; ++window) {
+    if (const auto near = window_tile(core, window)) memories[index_of(*near)] = execution.memories[index_of(*near)];
+  }
+  return memories;
+}
+
+UnwrittenParameter parameter_of(TileId core, const core::Assumption& assumption) {
+  const uint32_t address = assumption.address - core::kDataStart;
+  return {.core = core,
+          .pc = assumption.pc,
+          .tile = window_tile(core, address / core::kWindowBytes).value_or(core),
+          .offset = address % core::kWindowBytes};
 }
 
 core::Windows windows_of(const ArrayState& state, std::vector<core::Memory>& memories, TileId core) {

@@ -6,8 +6,17 @@
 // granted, to the end of its round: until it is idle again if a stream starts it, and else until its next output.
 namespace xdna {
 
+/// What a lock operation costs a copy that runs alone, in bundles' worth of time.
+constexpr int64_t kFuelPerLock = 4;
+
 /// The lock that a core means by `id`, or null if there is none.
 Lock* core_lock(ArrayState& state, TileId core, uint8_t id);
+
+/// By tile: copies of the memories that the core in this tile can address, and nothing for the rest.
+std::vector<core::Memory> memories_near(const Execution& execution, TileId core);
+
+/// The word that a core took for zero.
+UnwrittenParameter parameter_of(TileId core, const core::Assumption& assumption);
 
 /// What the core in this tile can address, of `memories`. An opaque tile's memory reads as unknown.
 core::Windows windows_of(const ArrayState& state, std::vector<core::Memory>& memories, TileId core);

@@ -118,6 +118,10 @@ struct ArrayState {
     return static_cast<uint16_t>(index_of(id.tile) * kChannelsPerTile + static_cast<size_t>(id.direction) * 6 +
                                  id.index);
   }
+  static constexpr ChannelId channel_at(size_t index) {
+    return {tile_at(index / kChannelsPerTile), static_cast<Direction>(index % kChannelsPerTile / 6),
+            static_cast<uint8_t>(index % 6)};
+  }
   static bool exists(ChannelId id) { return in_array(id.tile) && id.index < layout_of(id.tile).channels; }
 
   Channel& channel(ChannelId id) { return channels[channel_index(id)]; }

@@ -50,6 +50,11 @@ int wait_for(pid_t pid) {
   return TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid ? exit_status(status) : -1;
 }
 
+std::string setting(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
 std::string status_field(pid_t pid, std::string_view name) {
   const Bytes status = read_file(fmt::format("/proc/{}/status", pid), kMiB).value_or("");
   const std::string prefix = fmt::format("{}:\t", name);

@@ -25,6 +25,9 @@ void detach_input();
 int exit_status(int wait_status);
 int wait_for(pid_t pid);
 
+/// One of our own environment variables; empty if it is not set.
+std::string setting(const char* name);
+
 /// The value of a line of /proc/PID/status.
 std::string status_field(pid_t pid, std::string_view name);
 

@@ -15,4 +15,11 @@ std::string public_frame(const std::string& frame);
 /// Whether a kernel log line is one of the driver's that we know to hold only numbers.
 bool is_public_line(std::string_view line);
 
+/// Of a FastFlowLM process: the name of a model that it ships, of one of its xclbins, and of a key of config.json.
+bool is_public_model(std::string_view name);
+bool is_public_xclbin(std::string_view name);
+bool is_public_key(std::string_view key);
+/// The usual model_type of its family, or nothing.
+std::string public_model_type(std::string_view type);
+
 }  // namespace xdna

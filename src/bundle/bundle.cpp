@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/reserved_file.h"
 #include "base/text.h"
-#include "bundle/redactor.h"
 #include "capture/reader.h"
 #include "capture/writer.h"
 #include "timeline/load.h"
@@ -15,7 +14,7 @@ namespace {
 
 bool is_fastflowlm(const Diagnosis& diagnosis, const Recording& recording) {
   const std::string& name = diagnosis.process ? diagnosis.process->name : recording.program;
-  if (name.starts_with("flm") || !diagnosis.dimensions.empty()) return true;
+  if (name.starts_with("flm") || diagnosis.fastflowlm || !diagnosis.dimensions.empty()) return true;
   return std::ranges::any_of(diagnosis.findings, [](const Finding& finding) {
     return finding.place && finding.place->phase != flm::Phase::Unknown;
   });
@@ -58,7 +57,7 @@ void add_proof(const Timeline& original, EventSink& out) {
 
 }  // namespace
 
-Result<Bundle> make_bundle(const std::string& capture, const std::string& output, bool keep_code,
+Result<Bundle> make_bundle(const std::string& capture, const std::string& output, BundleOptions options,
                            const std::function<Result<>()>& once_open) {
   Fd input = TRY(open_input(capture));
   ReservedFile redacted = TRY(ReservedFile::open(output));
@@ -69,7 +68,7 @@ Result<Bundle> make_bundle(const std::string& capture, const std::string& output
   size_t log_lines = 0;
   {
     CaptureWriter writer(redacted.take(), Redactor::redact(reader.header()));
-    Redactor redactor(reader.header(), writer, keep_code);
+    Redactor redactor(reader.header(), writer, options);
     redactor.original().recording.damage = reader.read_events(redactor);
     add_proof(redactor.original(), writer);
     TRY(within(printable(output), writer.flush()));
@@ -89,7 +88,7 @@ Result<Bundle> make_bundle(const std::string& capture, const std::string& output
                                 .stacks = timeline.stacks.size(),
                                 .log_lines = timeline.log.size(),
                                 .withheld_log_lines = log_lines - timeline.log.size(),
-                                .with_code = keep_code && timeline.stripped_blobs.empty(),
+                                .with_code = options.keep_code && timeline.stripped_blobs.empty(),
                                 .needs_xclbins = !timeline.stripped_blobs.empty()};
   return Bundle{report_on_bundle(diagnosis, contents), original_verdict};
 }

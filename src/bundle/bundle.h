@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "base/result.h"
+#include "bundle/redactor.h"
 #include "report/bundle_report.h"
 
 // A bundle is a capture that is safe to post, with the text of a bug report.
@@ -19,7 +20,7 @@ struct Bundle : BundleReport {
 
 /// Writes the capture to `output`, and gives the text. `once_open` is called when both files are open, and before
 /// either is read.
-Result<Bundle> make_bundle(const std::string& capture, const std::string& output, bool keep_code,
+Result<Bundle> make_bundle(const std::string& capture, const std::string& output, BundleOptions options,
                            const std::function<Result<>()>& once_open = {});
 
 }  // namespace xdna

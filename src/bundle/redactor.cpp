@@ -3,6 +3,7 @@
 #include "bundle/allow_list.h"
 #include "bundle/strip.h"
 #include "capture/container.h"
+#include "flm/shape.h"
 #include "timeline/garbled.h"
 
 namespace xdna {
@@ -24,6 +25,7 @@ void Redactor::add(uint64_t time_ns, const pb::Event& event) {
   if (kept.has_call() && original_.jobs.size() == jobs_before) kept.mutable_call()->clear_submit();
   if (kept.has_call()) redact_call(time_ns, *kept.mutable_call());
   if (kept.has_late_stream()) send_blob(time_ns, kept.late_stream().blob(), false);
+  if (kept.has_flm_note()) redact_note(*kept.mutable_flm_note());
   if (kept.has_client_opened()) kept.mutable_client_opened()->set_name(public_name(kept.client_opened().name()));
   for (int i = 0; i < kept.stack().user_size(); ++i)
     kept.mutable_stack()->set_user(i, public_frame(kept.stack().user(i)));
@@ -46,6 +48,28 @@ void Redactor::redact_call(uint64_t time_ns, pb::Call& call) {
     command.set_packet(redact_packet(command.packet()));
     send_blob(time_ns, command.stream_blob(), false);
   }
+}
+
+void Redactor::redact_note(pb::FlmNote& note) const {
+  if (!options_.keep_model_name && !is_public_model(note.model())) note.clear_model();
+  note.set_model_type(public_model_type(note.model_type()));
+  if (note.version().find_first_not_of("0123456789.") != std::string::npos) note.clear_version();
+  for (pb::FlmNote::Xclbin& xclbin : *note.mutable_xclbins()) {
+    xclbin.mutable_pdi_hash()->resize(sizeof(Hash));
+    if (!is_public_xclbin(xclbin.name())) xclbin.set_name("other.xclbin");
+  }
+  auto& sizes = *note.mutable_sizes();
+  const auto is_private = [](const pb::FlmNote::Size& size) { return !is_public_key(size.key()); };
+  sizes.erase(std::remove_if(sizes.begin(), sizes.end(), is_private), sizes.end());
+}
+
+/// Only that of FastFlowLM's layer and lm_head designs, whose streams show as much.
+Bytes Redactor::demand_to_carry(BlobId id, const Pdi& design) const {
+  const auto carried = original_.carried_demands.find(id);
+  const flm::Demand demand = carried != original_.carried_demands.end()
+                                 ? flm::parse_demand(carried->second).value_or(flm::Demand{})
+                                 : flm::read_demand(design);
+  return flm::read_layer(demand) || flm::read_lm_head(demand) ? flm::demand_text(demand) : Bytes();
 }
 
 /// Of a kernel's arguments only the addresses of buffers stay.
@@ -73,13 +97,15 @@ void Redactor::send_blob(uint64_t time_ns, uint32_t id, bool is_design) {
   if (is_design) {
     const auto design = parse_pdi(bytes);
     if (!design) return;
-    const StrippedDesign kept = keep_code_ ? StrippedDesign{Bytes(design->image), false} : strip_design(*design);
+    const StrippedDesign kept =
+        options_.keep_code ? StrippedDesign{Bytes(design->image), false} : strip_design(*design);
     event.mutable_blob()->set_zstd(compress(kept.image));
     event.mutable_blob()->set_stripped(kept.changed || original_.stripped_blobs.contains(BlobId{id}));
+    if (event.blob().stripped()) event.mutable_blob()->set_demand(demand_to_carry(BlobId{id}, *design));
   } else {
     const auto stream = parse_txn(bytes);
     if (!stream) return;
-    event.mutable_blob()->set_zstd(compress(strip_stream(*stream, keep_code_)));
+    event.mutable_blob()->set_zstd(compress(strip_stream(*stream, options_.keep_code)));
   }
   out_.add(time_ns, event);
 }

@@ -1,7 +1,6 @@
 #include "bundle/strip.h"
 
-#include "array/model.h"
-#include "flm/signature.h"
+#include "array/registers.h"
 
 namespace xdna {
 namespace {
@@ -41,7 +40,6 @@ StrippedDesign strip_design(const Pdi& design) {
     }
   }
   if (!changed) return {Bytes(design.image), false};
-  flm::write_vocabulary(flm::read_signature(design, ArrayModel(design, kMostBuffering).state()), out);
   return {write_pdi(out.finish()), true};
 }
 

@@ -12,7 +12,7 @@ struct StrippedDesign {
   bool changed = false;
 };
 
-/// Keeps the routes, descriptors, locks, which tiles have code, and the FastFlowLM shape.
+/// Keeps the routes, descriptors, locks, and which tiles have code.
 StrippedDesign strip_design(const Pdi& design);
 
 /// The same ops, with zeros for core code and for any data longer than a few parameters.

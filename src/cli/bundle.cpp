@@ -25,7 +25,9 @@ class BundleCommand : public Subcommand {
   void declare(Arguments& arguments) override {
     arguments.required("capture", capture_, "FILE", "A capture, or - for standard input");
     arguments.required("-o,--output", output_, "FILE", "The redacted capture to write. The text goes to FILE.md");
-    arguments.flag("--with-code", keep_code_, "Keep the designs' core code, which may be a vendor's");
+    arguments.flag("--with-code", options_.keep_code, "Keep the designs' core code, which may be a vendor's");
+    arguments.flag("--with-model-name", options_.keep_model_name,
+                   "Keep the name of a model that FastFlowLM does not ship");
     arguments.flag("--json", json_, "Print the report and the list of contents as JSON");
   }
 
@@ -39,7 +41,7 @@ class BundleCommand : public Subcommand {
         return usage_error(printable(file) + " exists; remove it, or give -o a new file");
     }
     ReservedFile text = TRY(ReservedFile::open(text_file));
-    const Bundle bundle = TRY(make_bundle(capture_, output_, keep_code_, [] { return drop_privileges(); }));
+    const Bundle bundle = TRY(make_bundle(capture_, output_, options_, [] { return drop_privileges(); }));
     TRY(text.write(bundle.markdown));
     if (bundle.original_verdict != bundle.report.verdict) {
       fmt::print(
@@ -68,7 +70,8 @@ class BundleCommand : public Subcommand {
 
  private:
   std::string capture_, output_;
-  bool keep_code_ = false, json_ = false;
+  BundleOptions options_;
+  bool json_ = false;
 };
 
 }  // namespace

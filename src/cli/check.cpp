@@ -52,6 +52,7 @@ class CheckCommand : public Subcommand {
   [[nodiscard]] Result<int> show(const Diagnosis& diagnosis) const { return print_report(to_report(diagnosis), json_); }
 
   [[nodiscard]] Result<int> run_on_model() const {
+    flm::DemandCache cache;
     TRY(drop_privileges(Keep::Reading));
     std::error_code absent;
     const std::filesystem::path given(model_);
@@ -59,7 +60,7 @@ class CheckCommand : public Subcommand {
     const std::string path = is_file ? given : given / "config.json";
     const flm::ModelConfig config = TRY(flm::load_model_config(path));
     const std::filesystem::path folder = TRY(flm::find_xclbin_folder(xclbins_));
-    const std::vector<flm::XclbinSet> sets = flm::read_sets(folder);
+    const std::vector<flm::XclbinSet> sets = flm::read_sets(folder, cache);
     if (sets.empty())
       return fail("no folder in {} has a layer.xclbin; name FastFlowLM's xclbins folder with --xclbins",
                   printable(folder.string()));

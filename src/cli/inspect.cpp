@@ -53,6 +53,8 @@ class Inspect : public Subcommand {
     std::error_code absent;
     const bool is_folder = std::filesystem::is_directory(path_, absent);
     Fd file = is_folder ? Fd() : TRY(open_input(path_));
+    std::optional<flm::DemandCache> cache;
+    if (is_folder) cache.emplace();
     TRY(drop_privileges(is_folder ? Keep::Reading : Keep::Nothing));
     Bytes start = is_folder ? Bytes() : TRY(within(printable(path_), read_up_to(file.get(), sizeof(FilePrefix))));
     if (!looks_like_capture(start) &&
@@ -62,14 +64,14 @@ class Inspect : public Subcommand {
     if (tile_ && looks_like_capture(start) && filter_.submission == 0)
       return usage_error("in a capture, --tile needs --submission to say which design");
     if (tile_ && is_folder) return usage_error("--tile is for an xclbin, a PDI or a capture, not a folder");
-    TRY(within(printable(path_), is_folder ? show_sets() : show_file(std::move(file), std::move(start)))
+    TRY(within(printable(path_), cache ? show_sets(*cache) : show_file(std::move(file), std::move(start)))
             .and_then(print));
     return kOk;
   }
 
  private:
-  [[nodiscard]] Result<std::string> show_sets() const {
-    const auto sets = flm::read_sets(TRY(flm::find_xclbin_folder(path_)));
+  [[nodiscard]] Result<std::string> show_sets(flm::DemandCache& cache) const {
+    const auto sets = flm::read_sets(TRY(flm::find_xclbin_folder(path_)), cache);
     if (sets.empty())
       return fail("neither this folder nor any in it has a layer.xclbin; name a file, or FastFlowLM's xclbins folder");
     return json_ ? json_text(sets_json(sets)) : sets_text(sets);

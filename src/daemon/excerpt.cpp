@@ -14,6 +14,7 @@ std::optional<uint32_t> client_of(const pb::Event& event) {
     case pb::Event::kLateStream: return event.late_stream().client();
     case pb::Event::kCrash: return event.crash().client();
     case pb::Event::kStack: return event.stack().client();
+    case pb::Event::kFlmNote: return event.flm_note().client();
     case pb::Event::kEarlierJobs: return event.earlier_jobs().client();
     default: return std::nullopt;
   }

@@ -44,6 +44,7 @@ class Trimmer {
   /// For an event from before the cut that belongs to no call or job.
   bool keeps(uint64_t time_ns, const pb::Event& event) {
     if (event.has_client_opened()) return clients_.contains(event.client_opened().client());
+    if (event.has_flm_note()) return clients_.contains(event.flm_note().client());
     if (event.has_driver()) return event.driver() != pb::REMOVED && time_ns >= driver_change_ns_;
     if (event.has_late_stream())
       return jobs_.contains({event.late_stream().client(), event.late_stream().context(), event.late_stream().seq()});

@@ -1,74 +1,73 @@
 #include "flm/fit.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace xdna::flm {
 namespace {
 
-/// A dimension for which the design takes the `span` values that end at `most`.
-Fit range_fit(const ModelConfig& config, const char* key, std::optional<uint32_t> most, uint32_t span = 1) {
-  Fit fit{key};
+constexpr const char* kLayerFile = "layer.xclbin";
+
+Fit unread(const ModelConfig& config, const char* key) {
   const auto configured = config.size(key);
-  if (configured) fit.configured = std::to_string(*configured);
-  if (!most) return fit;
-  const uint32_t least = *most - std::min(*most, span) + 1;
-  fit.built = span == 1 ? std::to_string(*most) : fmt::format("{} to {}", least, *most);
-  fit.fixed_by = "layer.xclbin";
+  return {.key = key, .configured = configured ? std::to_string(*configured) : ""};
+}
+
+/// A dimension for which `file` takes the values from `least` to `most`.
+Fit range_fit(const ModelConfig& config, const char* key, uint64_t least, uint64_t most, const char* file) {
+  Fit fit = unread(config, key);
+  fit.built = least == most ? std::to_string(most) : fmt::format("{} to {}", least, most);
+  fit.fixed_by = file;
   fit.fixed = true;
+  const auto configured = config.size(key);
   if (!configured) return fit;
-  fit.fits = *configured >= least && *configured <= *most;
-  if (fit.fits == false) fit.nearest = std::to_string(*configured < least ? least : *most);
+  fit.fits = *configured >= least && *configured <= most;
+  if (fails(fit)) fit.nearest = std::to_string(*configured < least ? least : most);
   return fit;
 }
 
+/// One that layer.xclbin fixes, to within the engine's padding to a multiple of `step`.
+Fit layer_fit(const ModelConfig& config, const char* key, std::optional<uint32_t> built, uint32_t step = 1) {
+  return built ? range_fit(config, key, *built - std::min(*built, step) + 1, *built, kLayerFile) : unread(config, key);
+}
+
 /// A head count, of which the design shows only the product with the head size.
-Fit heads_fit(const ModelConfig& config, const char* key, std::optional<uint32_t> width,
-              std::optional<uint32_t> head_dim) {
-  if (!width || !head_dim || *width % *head_dim == 0) {
-    return range_fit(config, key, width && head_dim ? std::optional(*width / *head_dim) : std::nullopt);
-  }
-  return {.key = key,
-          .configured = std::to_string(config.size(key).value_or(0)),
-          .built = fmt::format("{} / head_dim", *width),
-          .fixed_by = "layer.xclbin",
-          .fixed = true,
-          .fits = false};
+Fit heads_fit(const ModelConfig& config, const char* key, uint32_t width, std::optional<uint32_t> head_dim) {
+  if (width == 0 || !head_dim) return unread(config, key);
+  if (width % *head_dim == 0) return layer_fit(config, key, width / *head_dim);
+  Fit fit = unread(config, key);
+  fit.built = fmt::format("{} / head_dim", width);
+  fit.fixed_by = kLayerFile;
+  fit.fixed = true;
+  if (!fit.configured.empty()) fit.fits = false;
+  return fit;
 }
 
-/// The family that a model_type belongs to, in the names of LayerSignature::family.
-std::string family_of(std::string_view type) {
-  constexpr std::array<std::pair<std::string_view, const char*>, 9> kFamilies{{{"qwen3_5", "Qwen3.5"},
-                                                                               {"qwen3", "Qwen3"},
-                                                                               {"qwen2", "Qwen2.5"},
-                                                                               {"llama", "Llama"},
-                                                                               {"phi3", "Llama"},
-                                                                               {"gemma3", "Gemma3"},
-                                                                               {"gemma4", "Gemma4"},
-                                                                               {"lfm2", "LFM2"},
-                                                                               {"gpt_oss", "GPT-OSS"}}};
-  const auto* found = std::ranges::find_if(kFamilies, [&](const auto& entry) { return type.starts_with(entry.first); });
-  return found != kFamilies.end() ? found->second : "";
+Fit vocabulary_fit(const ModelConfig& config, const Built& built) {
+  const std::optional<Vocabulary> vocabulary = built_vocabulary(config, built);
+  if (!vocabulary) return unread(config, "vocab_size");
+  return range_fit(config, "vocab_size", vocabulary->least, vocabulary->most,
+                   built.lm_head ? "lm_head.xclbin" : kLayerFile);
 }
 
-Fit ratio_fit(const ModelConfig& config, const Signature& set, const Shape& built) {
+Fit ratio_fit(const ModelConfig& config, const Built& built) {
   Fit fit{kRatioKey};
-  const uint32_t heads = config.size("num_attention_heads").value_or(0);
-  const uint32_t kv_heads = config.size("num_key_value_heads").value_or(1);
-  if (heads != 0) fit.configured = fmt::format("{:g}", static_cast<double>(heads) / kv_heads);
-  if (!set.attention) return fit;
-  fit.built = std::to_string(set.attention->gqa_ratio);
+  const uint64_t heads = config.size("num_attention_heads").value_or(0);
+  const uint64_t kv_heads = config.size("num_key_value_heads").value_or(1);
+  if (heads != 0) fit.configured = fmt::format("{:g}", static_cast<double>(heads) / static_cast<double>(kv_heads));
+  if (!built.gqa_ratio) return fit;
+  fit.built = std::to_string(*built.gqa_ratio);
   fit.fixed_by = "attn.xclbin";
   fit.fixed = true;
   if (heads == 0) return fit;
-  if (heads == kv_heads * set.attention->gqa_ratio) {
+  const uint64_t routed_heads = kv_heads * *built.gqa_ratio;
+  const Shape shape = built.layer.value_or(Layer{}).shape;
+  if (heads == routed_heads) {
     fit.fits = true;
-  } else if (built.query_width && built.key_value_width &&
-             uint64_t{heads} * *built.key_value_width == uint64_t{kv_heads} * *built.query_width &&
-             heads > kv_heads * set.attention->gqa_ratio) {
+  } else if (built.layer && heads * shape.key_value_width == kv_heads * shape.query_width && heads > routed_heads) {
     // Some engines run a larger ratio in several passes; the set's own model is one that does.
     fit.built += fmt::format(", used for {}", fit.configured);
     fit.fits = true;
-  } else if (built.query_width || heads < kv_heads * set.attention->gqa_ratio) {
+  } else if (built.layer || heads < routed_heads) {
     // A larger ratio may be the set's own, which only its layer.xclbin could show.
     fit.fits = false;
     fit.nearest = fit.built;
@@ -76,38 +75,73 @@ Fit ratio_fit(const ModelConfig& config, const Signature& set, const Shape& buil
   return fit;
 }
 
-}  // namespace
-
-std::optional<uint32_t> llama_engine_ratio(uint32_t hidden_size) {
-  const auto* found = std::ranges::find(kLlamaEngineRatios, hidden_size, &std::pair<uint32_t, uint32_t>::first);
-  return found != kLlamaEngineRatios.end() ? std::optional(found->second) : std::nullopt;
+Fit depth_fit(const ModelConfig& config, const Built& built) {
+  Fit fit = unread(config, "num_hidden_layers");
+  // A lap of the cores is one layer, so they count no layers.
+  if (built.layer && built.layer->shape.intermediate) {
+    fit.built = "any";
+    fit.fixed = false;
+    fit.fits = true;
+  }
+  return fit;
 }
 
-std::vector<Fit> compare(const ModelConfig& config, const Signature& set) {
-  const LayerSignature layer = set.layer.value_or(LayerSignature{});
-  const Shape& built = layer.shape;
-  const auto head_dim = built.head_dim ? built.head_dim : config.size("head_dim");
-  const auto vocabulary =
-      built.vocabulary_blocks && built.hidden ? std::optional(*built.vocabulary_blocks * *built.hidden) : std::nullopt;
+Fit family_fit(const ModelConfig& config, const Built& built) {
+  Fit fit{.key = "model_type", .configured = config.model_type};
+  const Family* wanted = family_named(config.model_type);
+  const bool is_wanted = wanted != nullptr && built.layer && read_as(*wanted, *built.layer);
+  const Family* found = is_wanted ? wanted : built.family();
+  if (found == nullptr) return fit;
+  fit.built = found->name;
+  fit.fixed_by = kLayerFile;
+  fit.fixed = true;
+  if (wanted != nullptr) fit.fits = is_wanted;
+  return fit;
+}
 
-  Fit family{"model_type", config.model_type, layer.family, set.layer ? "layer.xclbin" : ""};
-  if (set.layer) family.fixed = true;
-  if (set.layer && !family_of(config.model_type).empty()) family.fits = family_of(config.model_type) == layer.family;
-  Fit layers = range_fit(config, "num_hidden_layers", std::nullopt);
-  if (layer.llama_layout) {  // one run is one layer, and the stream of each is the same
-    layers.built = "any";
-    layers.fixed = false;
-    layers.fits = true;
+/// The engine writes the context's length at these two, and the attention cores must read it there.
+void add_length_addresses(const ModelConfig& config, const Built& built, std::vector<Fit>& rows) {
+  const Family* family = built.family();
+  if (!built.layer || family == nullptr || !family->reads_addresses) return;
+  rows.push_back(layer_fit(config, "addr_qk", built.layer->cache.score_offset));
+  rows.push_back(layer_fit(config, "addr_kv", built.layer->cache.value_offset));
+}
+
+/// The engines of 0.9.43 and 0.9.45 write to addresses of their own whatever these say, and shipped models have stale
+/// ones. So one that the cores read fits, and any other is not known to matter.
+void add_prefill_addresses(const ModelConfig& config, const Built& built, std::vector<Fit>& rows) {
+  for (const char* key : {"addr_l_begin_mha", "addr_l_end_mha"}) {
+    const std::optional<uint32_t> configured = config.size(key);
+    if (!configured || std::ranges::count(built.attention_offsets, *configured) == 0) continue;
+    rows.push_back(range_fit(config, key, *configured, *configured, "attn.xclbin"));
   }
-  return {range_fit(config, "hidden_size", built.hidden),
-          range_fit(config, "intermediate_size", built.intermediate, layer.intermediate_step),
-          heads_fit(config, "num_attention_heads", built.query_width, head_dim),
-          heads_fit(config, "num_key_value_heads", built.key_value_width, head_dim),
-          range_fit(config, "head_dim", built.head_dim),
-          range_fit(config, "vocab_size", vocabulary, built.hidden.value_or(1)),
-          ratio_fit(config, set, built),
-          layers,
-          family};
+}
+
+}  // namespace
+
+std::optional<Vocabulary> built_vocabulary(const ModelConfig& config, const Built& built) {
+  if (!built.lm_head) return built.layer ? built.layer->vocabulary : std::nullopt;
+  const auto [whole, split] = built.lm_head->vocabularies();
+  return config.size("vocab_size").value_or(0) <= 2 * whole.most ? whole : split;
+}
+
+std::vector<Fit> compare(const ModelConfig& config, const Built& built) {
+  const Shape shape = built.layer.value_or(Layer{}).shape;
+  const Family* family = built.family();
+  const auto head_dim = built.head_dim() ? built.head_dim() : config.size("head_dim");
+  std::vector<Fit> rows{
+      layer_fit(config, "hidden_size", built.layer ? std::optional(shape.hidden) : std::nullopt),
+      layer_fit(config, "intermediate_size", shape.intermediate, family != nullptr ? family->intermediate_step : 1),
+      heads_fit(config, "num_attention_heads", shape.query_width, head_dim),
+      heads_fit(config, "num_key_value_heads", shape.key_value_width, head_dim),
+      layer_fit(config, "head_dim", built.head_dim()),
+      vocabulary_fit(config, built),
+      ratio_fit(config, built),
+      depth_fit(config, built),
+      family_fit(config, built)};
+  add_length_addresses(config, built, rows);
+  add_prefill_addresses(config, built, rows);
+  return rows;
 }
 
 }  // namespace xdna::flm

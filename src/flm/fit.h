@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "flm/built.h"
 #include "flm/model_config.h"
-#include "flm/signature.h"
 
 namespace xdna::flm {
 
@@ -22,9 +22,14 @@ struct Fit {
 /// The row for the ratio of the two head counts, which is not a key of its own.
 constexpr const char* kRatioKey = "GQA ratio";
 
-std::vector<Fit> compare(const ModelConfig& config, const Signature& set);
+/// Every dimension, and then the addr_* keys.
+std::vector<Fit> compare(const ModelConfig& config, const Built& built);
 
-/// The GQA ratio of the attention stream that FastFlowLM's Llama engine picks for a hidden size.
-std::optional<uint32_t> llama_engine_ratio(uint32_t hidden_size);
+inline bool fails(const Fit& fit) { return fit.fits == false; }
+/// Whether the row is one of the addr_* keys, which belong to a set of xclbins and not to a model.
+inline bool is_address(const Fit& fit) { return fit.key.starts_with("addr_"); }
+
+/// The vocabulary sizes that fit. Of an lm_head's two readings, it is the nearer to the model's.
+std::optional<Vocabulary> built_vocabulary(const ModelConfig& config, const Built& built);
 
 }  // namespace xdna::flm

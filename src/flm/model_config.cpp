@@ -51,12 +51,13 @@ Result<ModelConfig> parse_model_config(ByteView text) {
   const json root = TRY(parse_object(text));
   const json nested = root.value("text_config", json());
   ModelConfig config;
-  if (const json type = root.value("model_type", json()); type.is_string())
-    config.model_type = printable(type.get<std::string>());
+  for (const json& object : {nested, root}) {
+    if (object.is_object() && object.value("model_type", json()).is_string())
+      config.model_type = printable(object["model_type"].get<std::string>());
+  }
 
   std::vector<std::string> from_nested;
-  for (const char* key : {"hidden_size", "intermediate_size", "num_attention_heads", "num_key_value_heads", "head_dim",
-                          "vocab_size", "num_hidden_layers"}) {
+  for (const char* key : kSizeKeys) {
     const auto outer = TRY(size_in(root, key));
     const auto inner = TRY(size_in(nested, key));
     if (outer || inner) config.sizes[key] = outer.value_or(inner.value_or(0));
@@ -68,6 +69,11 @@ Result<ModelConfig> parse_model_config(ByteView text) {
   }
   if (!from_nested.empty()) {
     config.assumptions.push_back({.kind = Assumption::Kind::FromTextConfig, .keys = from_nested});
+  }
+  for (const char* key : kAddressKeys) {
+    // FastFlowLM reads an absent one as 0, so that is how people write one that they do not know.
+    if (root.value(key, json()) == 0) continue;
+    if (const auto address = TRY(size_in(root, key))) config.sizes[key] = *address;
   }
   const auto hidden = config.size("hidden_size");
   const auto heads = config.size("num_attention_heads");

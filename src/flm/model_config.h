@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -24,9 +25,14 @@ struct Assumption {
   uint32_t top_level = 0, nested = 0;
 };
 
+constexpr std::array kSizeKeys{"hidden_size", "intermediate_size", "num_attention_heads", "num_key_value_heads",
+                               "head_dim",    "vocab_size",        "num_hidden_layers"};
+constexpr std::array kAddressKeys{"addr_qk", "addr_kv", "addr_l_begin_mha", "addr_l_end_mha"};
+
 /// The keys of a model's config.json that decide what it needs of an xclbin.
 struct ModelConfig {
   std::string model_type;
+  /// Those of kSizeKeys and kAddressKeys.
   std::map<std::string, uint32_t> sizes;
   std::vector<Assumption> assumptions;
 

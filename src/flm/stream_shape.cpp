@@ -1,133 +1,198 @@
+// A stream sends each of the weight channels one task for each round of the matrix cores, so the tasks' sizes give each
+// matrix's columns, and their number gives its rows.
 #include "flm/stream_shape.h"
 
 #include <span>
 
+#include "flm/built.h"
+
 namespace xdna::flm {
 namespace {
 
-// In the Llama layout eight channels carry the weights, at 5 bits each. A task brings one channel 64 rows of a matrix.
-constexpr ChannelId kWeights = shim_input(0, 0), kVectorIn = shim_input(2, 0);
-constexpr ChannelId kLayerOut = shim_output(2, 1), kLogitsOut = shim_output(3, 1);
-constexpr uint64_t kRowsPerRound = 512, kTaskBytesPerColumn = 40;
-
-uint64_t weight_bytes(uint64_t rows, uint64_t columns) { return rows * columns * kTaskBytesPerColumn / kRowsPerRound; }
-
-uint32_t entry_columns(const Traffic& stream) {
-  uint32_t columns = 0;
-  for (uint32_t column = 1; column < kColumns; column += 2)
-    columns |= stream.of(shim_input(column, 0)).bytes != 0 ? 1U << column : 0;
-  return columns;
+/// The bytes of each round, for all the cores; none unless every weight channel carries the same.
+std::vector<uint64_t> rounds_of(const Demand& demand, const Traffic& stream) {
+  std::vector<uint64_t> rounds;
+  if (demand.weight_channels.empty()) return rounds;
+  const std::vector<QueuedTask>& first = stream.of(ArrayState::channel_at(demand.weight_channels.front())).tasks;
+  for (const uint32_t channel : demand.weight_channels) {
+    if (!std::ranges::equal(stream.of(ArrayState::channel_at(channel)).tasks, first, {}, &QueuedTask::bytes,
+                            &QueuedTask::bytes))
+      return rounds;
+  }
+  for (const QueuedTask& task : first) rounds.push_back(task.bytes * demand.weight_channels.size());
+  return rounds;
 }
 
-/// Takes the last matrix off a list of weight tasks, and returns its width.
-std::optional<uint32_t> take_matrix(std::span<const QueuedTask>& tasks, uint64_t rows) {
-  const uint64_t count = rows / kRowsPerRound;
-  if (count == 0 || rows % kRowsPerRound != 0 || count > tasks.size()) return std::nullopt;
-  const uint64_t bytes = tasks.back().bytes;
-  if (!std::ranges::all_of(tasks.last(count), [&](const QueuedTask& task) { return task.bytes == bytes; }))
-    return std::nullopt;
-  tasks = tasks.first(tasks.size() - count);
-  return low_word(bytes / kTaskBytesPerColumn);
+/// The one whose parameters the stream writes, or null.
+const Mode* chosen_mode(const Demand& demand, const Traffic& stream) {
+  const auto is_written = [&](const ParameterValue& parameter) {
+    const auto found = stream.parameters.find(parameter.address);
+    return found != stream.parameters.end() && found->second == parameter.value;
+  };
+  const auto mode = std::ranges::find_if(
+      demand.modes, [&](const Mode& next) { return std::ranges::all_of(next.parameters, is_written); });
+  return mode != demand.modes.end() ? &*mode : nullptr;
 }
 
-/// A layer sends four matrices: QKV, output, up with gate, and down. Read backwards, each gives the next one's height.
-Shape layer_shape(const Traffic& stream) {
-  const uint32_t hidden = low_word(stream.of(kLayerOut).bytes / 2);
-  Shape shape{.hidden = hidden, .head_dim = head_dim_of_rotary_bytes(stream.of(kVectorIn).tasks.back().bytes)};
-  std::span<const QueuedTask> tasks = stream.of(kWeights).tasks;
-  shape.intermediate = take_matrix(tasks, hidden);
-  if (!shape.intermediate || take_matrix(tasks, uint64_t{2} * *shape.intermediate) != hidden) return shape;
-  const auto query_width = take_matrix(tasks, hidden);
-  const uint64_t rows = tasks.size() * kRowsPerRound;
-  if (!query_width || rows <= *query_width || take_matrix(tasks, rows) != hidden) return shape;
-  shape.query_width = query_width;
-  shape.key_value_width = (rows - *query_width) / 2;
-  return shape;
+/// The columns of a round of this size, if it is packed as `like` is.
+std::optional<uint32_t> columns_of(uint64_t round_bytes, const Matrix& like) {
+  if (like.round_bytes == 0 || round_bytes * like.columns % like.round_bytes != 0) return std::nullopt;
+  return low_word(round_bytes * like.columns / like.round_bytes);
 }
 
 void compare_size(WrongWeights& wrong, const char* key, std::optional<uint32_t> asked, std::optional<uint32_t> built) {
   if (asked && built && asked != built) wrong.sizes.push_back({.key = key, .asked = *asked, .built = *built});
 }
 
-std::optional<Mismatch> mismatch_of(const WrongWeights& wrong) {
-  if (wrong.weights_differ()) {
-    Mismatch mismatch{
-        .difference = wrong, .channel = kWeights, .bytes_sent = wrong.bytes, .bytes_expected = wrong.built_bytes};
-    for (const WrongSize& size : wrong.sizes) mismatch.keys.push_back(size.key);
-    if (wrong.vocabulary) mismatch.keys.emplace_back("vocab_size");
-    return mismatch;
+std::optional<uint32_t> heads_in(uint32_t width, std::optional<uint32_t> head_dim) {
+  return head_dim && width % *head_dim == 0 ? std::optional(width / *head_dim) : std::nullopt;
+}
+
+/// The layer whose rounds these are: Q, K and V, perhaps a gate as wide as Q, the output, up with gate, and down.
+std::optional<Shape> asked_shape(std::span<const uint64_t> rounds, const Mode& mode, uint32_t round_rows, bool gated) {
+  const std::optional<uint32_t> hidden = columns_of(rounds.front(), mode.matrices.front());
+  const std::optional<uint32_t> intermediate = columns_of(rounds.back(), mode.matrices.back());
+  if (!hidden || !intermediate || *hidden == 0) return std::nullopt;
+  const uint64_t hidden_rounds = divide_up(*hidden, round_rows);
+  const uint64_t later_rounds = 2 * hidden_rounds + 2ULL * *intermediate / round_rows;
+  if (rounds.size() <= later_rounds) return std::nullopt;
+  const std::optional<uint32_t> query = columns_of(rounds[rounds.size() - later_rounds], mode.matrices.front());
+  const uint64_t rows = (rounds.size() - later_rounds) * round_rows;
+  const uint64_t query_rows = uint64_t{query.value_or(0)} * (gated ? 2 : 1);
+  if (query_rows == 0 || rows <= query_rows) return std::nullopt;
+  return Shape{*hidden, query.value_or(0), low_word((rows - query_rows) / 2), intermediate};
+}
+
+uint64_t table_bytes_in(const Traffic& stream, const Switches& routes, const Rotary& rotary) {
+  uint64_t bytes = 0;
+  for (const auto& [channel, traffic] : stream.channels) {
+    if (channel.direction != Direction::Mm2s) continue;
+    // The table is one of the few small tasks, and a weight channel has hundreds.
+    constexpr size_t kMostTasks = 8;
+    if (traffic.tasks.size() > kMostTasks) continue;
+    for (const QueuedTask& task : traffic.tasks) {
+      const Route route =
+          routes.trace(channel, task.first.has_packet != 0 ? task.first.packet_id : std::optional<uint32_t>());
+      if (std::ranges::count(route.receivers, ArrayState::channel_at(rotary.channel), &Route::Receiver::channel) != 0)
+        bytes += task.bytes;
+    }
   }
-  if (!wrong.rotary) return std::nullopt;
-  return Mismatch{.difference = wrong,
-                  .keys = {"model_type"},
-                  .channel = kVectorIn,
-                  .bytes_sent = wrong.rotary->bytes,
-                  .bytes_expected = wrong.rotary->built_bytes};
+  return bytes;
 }
 
-/// An lm_head has a whole number of blocks, each of `hidden` logits.
-Vocabulary vocabulary_of(uint64_t logits, uint64_t hidden) {
-  return {.least = logits - std::min(logits, hidden) + 1, .most = logits, .blocks = logits / hidden};
+/// Adds the head counts and the head size, or that the stream is another family's.
+void compare_heads(WrongWeights& wrong, const Shape& asked, uint64_t table_bytes, const Layer& layer) {
+  const Built built{.layer = layer};
+  const Family* family = built.family();
+  if (family == nullptr) return;
+  std::optional<TableReading> reading = read_table(*family, asked, table_bytes);
+  if (!reading) {
+    Layer sent = layer;
+    sent.shape = asked;
+    sent.rotary.table_bytes = low_word(table_bytes);
+    const Family* other = family_of(sent);
+    if (other != nullptr) wrong.table = {table_bytes, layer.rotary.table_bytes, other->name, family->name};
+    reading = other != nullptr ? read_as(*other, sent) : TableReading{built.head_dim()};
+  }
+  const std::optional<uint32_t> head_dim = reading.value_or(TableReading{}).head_dim;
+  compare_size(wrong, "num_attention_heads", heads_in(asked.query_width, head_dim),
+               heads_in(layer.shape.query_width, built.head_dim()));
+  compare_size(wrong, "num_key_value_heads", heads_in(asked.key_value_width, head_dim),
+               heads_in(layer.shape.key_value_width, built.head_dim()));
+  compare_size(wrong, "head_dim", head_dim, built.head_dim());
+  if (built.head_dim()) return;
+  compare_size(wrong, "num_attention_heads x head_dim", asked.query_width, layer.shape.query_width);
+  compare_size(wrong, "num_key_value_heads x head_dim", asked.key_value_width, layer.shape.key_value_width);
 }
 
-std::optional<uint32_t> heads(std::optional<uint32_t> width, std::optional<uint32_t> head_dim) {
-  return width && head_dim ? std::optional(*width / *head_dim) : std::nullopt;
+/// Each side covers the vocabularies that are padded to its rows, and they differ if no size is in both.
+void compare_vocabularies(WrongWeights& wrong, const Vocabulary& asked, const Vocabulary& built) {
+  if (asked.most < built.least || built.most < asked.least) wrong.vocabulary = {.asked = asked, .built = built};
 }
 
-std::optional<Mismatch> compare_layer(const LayerSignature& design, const Traffic& stream) {
-  const Shape& built = design.shape;
-  const Shape asked = layer_shape(stream);
-  WrongWeights wrong{.bytes = stream.of(kWeights).bytes};
-  compare_size(wrong, "hidden_size", asked.hidden, built.hidden);
-  compare_size(wrong, "intermediate_size", asked.intermediate, built.intermediate);
-  compare_size(wrong, "num_attention_heads", heads(asked.query_width, asked.head_dim),
-               heads(built.query_width, built.head_dim));
-  compare_size(wrong, "num_key_value_heads", heads(asked.key_value_width, asked.head_dim),
-               heads(built.key_value_width, built.head_dim));
-  compare_size(wrong, "head_dim", asked.head_dim, built.head_dim);
-  const uint64_t rows = 2ULL * built.query_width.value_or(0) + 2ULL * built.key_value_width.value_or(0) +
-                        3ULL * built.intermediate.value_or(0);
-  wrong.built_bytes = weight_bytes(rows, built.hidden.value_or(0));
+struct Comparison {
+  const Demand& demand;
+  const Mode& mode;
+  std::span<const uint64_t> rounds;
+  WrongWeights& wrong;
 
-  const uint64_t rotary_bytes = stream.of(kVectorIn).tasks.back().bytes;
-  if (asked.head_dim && asked.head_dim == built.head_dim && rotary_bytes != design.rotary_bytes)
-    wrong.rotary = {.bytes = rotary_bytes, .built_bytes = design.rotary_bytes};
-  return mismatch_of(wrong);
-}
+  [[nodiscard]] bool is_one_matrix() const { return std::ranges::count(rounds, rounds.front()) == std::ssize(rounds); }
+  [[nodiscard]] uint64_t rows() const { return rounds.size() * demand.round_rows; }
 
-std::optional<Mismatch> compare_lm_head(const Shape& built, const Traffic& stream) {
-  const uint64_t hidden = stream.of(kVectorIn).bytes / 2;
-  const uint64_t built_hidden = built.hidden.value_or(0);
-  const uint64_t most = stream.of(kLogitsOut).bytes / 2;
-  const uint64_t built_most = built.vocabulary_blocks.value_or(0) * built_hidden;
-  WrongWeights wrong{.bytes = stream.of(kWeights).bytes};
-  compare_size(wrong, "hidden_size", low_word(hidden), built.hidden);
-  wrong.built_bytes = built_most != 0 ? weight_bytes(built_most, built_hidden) : wrong.bytes;
-  // Each side covers the vocabularies that round up to its blocks; they differ if no size is in both.
-  if (built_most != 0 && hidden != 0 && (most + built_hidden <= built_most || built_most + hidden <= most))
-    wrong.vocabulary = {.asked = vocabulary_of(most, hidden), .built = vocabulary_of(built_most, built_hidden)};
-  return mismatch_of(wrong);
+  void with_own_lm_head(const LmHead& built) const {
+    if (!is_one_matrix() || rounds.front() != mode.matrices.front().round_bytes) return;
+    compare_vocabularies(wrong, Vocabulary::padded_to(rows(), built.round_rows), built.vocabularies().front());
+  }
+
+  void with_lm_head_of(const Layer& layer) const {
+    const Matrix& built = mode.matrices.front();
+    const std::optional<uint32_t> hidden = columns_of(rounds.front(), built);
+    if (!is_one_matrix() || !hidden || !layer.vocabulary) return;
+    compare_size(wrong, "hidden_size", hidden, built.columns);
+    const uint64_t step = *hidden == built.columns ? demand.logits_block : *hidden;
+    if (step != 0 && rows() % step == 0)
+      compare_vocabularies(wrong, Vocabulary::padded_to(rows(), step), *layer.vocabulary);
+  }
+
+  /// Gives the stream's shape, if the mode is the one whose attention `layer` describes.
+  [[nodiscard]] std::optional<Shape> with_layer(const Layer& layer) const {
+    if (is_one_matrix() || !layer.shape.intermediate) return std::nullopt;
+    const Matrix& first = mode.matrices.front();
+    const Matrix& last = mode.matrices.back();
+    compare_size(wrong, "hidden_size", columns_of(rounds.front(), first), first.columns);
+    compare_size(wrong, "intermediate_size", columns_of(rounds.back(), last), last.columns);
+    if (mode.matrices != demand.modes[layer.mode].matrices) return std::nullopt;
+    return asked_shape(rounds, mode, demand.round_rows, layer.is_gated);
+  }
+};
+
+std::optional<uint32_t> ratio_of_stream(const Traffic& stream) {
+  // K/V enters at these odd columns, in FastFlowLM 0.9.43 and 0.9.45.
+  uint32_t columns = 0;
+  for (uint32_t column = 1; column < kColumns; column += 2)
+    columns |= stream.of(shim_input(column, 0)).bytes != 0 ? 1U << column : 0;
+  switch (columns) {
+    case 1U << 3 | 1U << 7: return 2;
+    case 1U << 1 | 1U << 7: return 3;
+    case 1U << 3: return 4;
+    default: return std::nullopt;
+  }
 }
 
 }  // namespace
 
-Phase phase_of(const Signature& design, const Traffic& stream) {
-  if (design.attention) return Phase::Attention;
-  if (!design.layer || !design.layer->llama_layout || stream.of(kWeights).bytes == 0) return Phase::Unknown;
-  const size_t vectors = stream.of(kVectorIn).tasks.size();
-  const size_t layers = stream.of(kLayerOut).tasks.size();
-  const size_t logits = stream.of(kLogitsOut).tasks.size();
-  if (vectors == 2 && layers == 1 && logits == 0) return Phase::Layer;
-  return vectors == 1 && layers == 0 && logits == 1 ? Phase::LmHead : Phase::Unknown;
+std::optional<Mismatch> compare_weights(const Demand& demand, const Switches& routes, const Traffic& stream) {
+  const std::vector<uint64_t> rounds = rounds_of(demand, stream);
+  const Mode* mode = chosen_mode(demand, stream);
+  if (rounds.empty() || mode == nullptr) return std::nullopt;
+
+  const ChannelId channel = ArrayState::channel_at(demand.weight_channels.front());
+  WrongWeights wrong{.bytes = stream.of(channel).bytes};
+  for (const Matrix& matrix : mode->matrices) wrong.built_bytes += uint64_t{matrix.rounds} * matrix.round_bytes;
+  wrong.built_bytes /= demand.weight_channels.size();
+
+  const Comparison comparison{demand, *mode, rounds, wrong};
+  if (const std::optional<Layer> layer = read_layer(demand); layer && mode->matrices.size() == 1) {
+    comparison.with_lm_head_of(*layer);
+  } else if (layer) {
+    if (const std::optional<Shape> asked = comparison.with_layer(*layer))
+      compare_heads(wrong, *asked, table_bytes_in(stream, routes, layer->rotary), *layer);
+  } else if (const std::optional<LmHead> lm_head = read_lm_head(demand)) {
+    comparison.with_own_lm_head(*lm_head);
+  }
+
+  Mismatch mismatch{
+      .difference = wrong, .channel = channel, .bytes_sent = wrong.bytes, .bytes_expected = wrong.built_bytes};
+  for (const WrongSize& size : wrong.sizes) mismatch.keys.push_back(size.key.substr(0, size.key.find(' ')));
+  if (wrong.vocabulary) mismatch.keys.emplace_back("vocab_size");
+  if (mismatch.keys.empty() && wrong.table) mismatch.keys.emplace_back("model_type");
+  return mismatch.keys.empty() ? std::nullopt : std::optional(mismatch);
 }
 
-std::optional<Mismatch> compare(const Signature& design, const Traffic& stream) {
-  const Phase phase = phase_of(design, stream);
-  if (design.layer && phase == Phase::Layer) return compare_layer(*design.layer, stream);
-  if (design.layer && phase == Phase::LmHead) return compare_lm_head(design.layer->shape, stream);
-  const auto ratio = ratio_of_entry_columns(entry_columns(stream));
-  if (!design.attention || !ratio || ratio == design.attention->gqa_ratio) return std::nullopt;
-  WrongRatio wrong{.asked = *ratio, .built = design.attention->gqa_ratio};
+std::optional<Mismatch> compare_attention(uint32_t built_ratio, const Traffic& stream) {
+  const auto ratio = ratio_of_stream(stream);
+  if (!ratio || built_ratio == 0 || ratio == built_ratio) return std::nullopt;
+  WrongRatio wrong{.asked = *ratio, .built = built_ratio};
   for (const auto& [hidden, chosen] : kLlamaEngineRatios) {
     if (chosen == *ratio) wrong.hidden_sizes.push_back(hidden);
   }
@@ -136,18 +201,16 @@ std::optional<Mismatch> compare(const Signature& design, const Traffic& stream) 
   return mismatch;
 }
 
-std::optional<Mismatch> explain_attention_overrun(const Traffic& stream, const std::optional<LayerSignature>& layer) {
-  const uint32_t columns = entry_columns(stream);
-  const auto ratio = ratio_of_entry_columns(columns);
+std::optional<Mismatch> explain_attention_overrun(const Traffic& stream, const std::optional<Layer>& layer) {
+  const auto ratio = ratio_of_stream(stream);
   const ChannelTraffic& query = stream.of(shim_input(0, 0));
   if (!ratio || query.tasks.empty()) return std::nullopt;
   // Q is read a token at a time, so its outer step is the width of all the heads.
-  const uint32_t query_width = 2 * query.tasks.front().first.step[1];
-  const uint32_t key_value_width = query_width / *ratio;
-  WideQuery wide{.ratio = *ratio, .width = query_width};
+  WideQuery wide{.ratio = *ratio, .width = 2 * query.tasks.front().first.step[1]};
   if (!layer) return Mismatch{.difference = wide};
-  const auto built = heads(layer->shape.key_value_width, layer->shape.head_dim);
-  const auto asked = heads(key_value_width, layer->shape.head_dim);
+  const std::optional<uint32_t> head_dim = Built{.layer = layer}.head_dim();
+  const auto built = heads_in(layer->shape.key_value_width, head_dim);
+  const auto asked = heads_in(wide.width / *ratio, head_dim);
   if (!built || !asked || asked <= built) return Mismatch{.difference = wide};
   wide.heads = {.key = "num_key_value_heads", .asked = *asked, .built = *built};
   return Mismatch{.difference = wide, .keys = {"num_key_value_heads"}};

@@ -4,14 +4,10 @@
 #include <vector>
 
 #include "array/traffic.h"
-#include "flm/signature.h"
+#include "flm/families.h"
 
 // The model shape that a FastFlowLM stream was generated for, and how it differs from its design's.
 namespace xdna::flm {
-
-enum class Phase : uint8_t { Unknown, Attention, Layer, LmHead };
-
-Phase phase_of(const Signature& design, const Traffic& stream);
 
 /// A config.json key that the stream and the design are made for different values of.
 struct WrongSize {
@@ -20,30 +16,24 @@ struct WrongSize {
   bool operator==(const WrongSize&) const = default;
 };
 
-/// The vocabulary sizes that round up to the same number of blocks.
-struct Vocabulary {
-  uint64_t least = 0, most = 0, blocks = 0;
-  bool operator==(const Vocabulary&) const = default;
-};
-
 /// A decode layer or lm_head stream that feeds the cores of another model.
 struct WrongWeights {
   struct Vocabularies {
     Vocabulary asked, built;
     bool operator==(const Vocabularies&) const = default;
   };
-  /// Llama and Qwen3 share a layout, and differ in the size of their rotary and norm data.
-  struct Rotary {
+  /// The families differ in the size of their rotary and norm data.
+  struct Table {
     uint64_t bytes = 0, built_bytes = 0;
-    bool operator==(const Rotary&) const = default;
+    std::string_view family{}, built_family{};
+    bool operator==(const Table&) const = default;
   };
   std::vector<WrongSize> sizes{};
   std::optional<Vocabularies> vocabulary{};
   /// The weights on each channel.
   uint64_t bytes = 0, built_bytes = 0;
-  std::optional<Rotary> rotary{};
+  std::optional<Table> table{};
 
-  [[nodiscard]] bool weights_differ() const { return !sizes.empty() || vocabulary || bytes != built_bytes; }
   bool operator==(const WrongWeights&) const = default;
 };
 
@@ -73,9 +63,12 @@ struct Mismatch {
   bool operator==(const Mismatch&) const = default;
 };
 
-std::optional<Mismatch> compare(const Signature& design, const Traffic& stream);
+/// Nothing unless the stream's weights are those of a model that differs from the design's in a key that can be named.
+std::optional<Mismatch> compare_weights(const Demand& demand, const Switches& routes, const Traffic& stream);
+
+std::optional<Mismatch> compare_attention(uint32_t built_ratio, const Traffic& stream);
 
 /// Says why an attention stream overruns its buffers. The process's layer design, if known, tells which key is wrong.
-std::optional<Mismatch> explain_attention_overrun(const Traffic& stream, const std::optional<LayerSignature>& layer);
+std::optional<Mismatch> explain_attention_overrun(const Traffic& stream, const std::optional<Layer>& layer);
 
 }  // namespace xdna::flm

@@ -1,9 +1,8 @@
 #include "flm/xclbin_sets.h"
 
-#include <cstdlib>
-
-#include "array/model.h"
 #include "base/file.h"
+#include "base/process.h"
+#include "base/terminal.h"
 #include "base/text.h"
 #include "formats/files.h"
 #include "formats/xclbin.h"
@@ -18,15 +17,35 @@ bool is_folder(const fs::path& path) {
   return fs::is_directory(path, absent);
 }
 
-std::string setting(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
+bool has_file(const fs::path& folder, const char* name) {
+  std::error_code absent;
+  return fs::exists(folder / name, absent);
 }
 
-Result<Signature> read_design(const fs::path& path) {
+std::vector<fs::path> sets_in(const fs::path& folder) {
+  std::vector<fs::path> sets = entries_of(folder);
+  std::erase_if(sets, [](const fs::path& entry) { return !has_file(entry, "layer.xclbin"); });
+  return sets;
+}
+
+Result<Demand> read_design(const fs::path& path, DemandCache& cache) {
   const Bytes file = TRY(read_file(path, kMaxXclbinBytes));
-  const Pdi design = TRY(within(printable(path.string()), extract_pdi(file).and_then(parse_pdi)));
-  return read_signature(design, ArrayModel(design, kMostBuffering).state());
+  return cache.demand_of(TRY(within(printable(path.string()), extract_pdi(file).and_then(parse_pdi))));
+}
+
+XclbinSet read_set(const fs::path& folder, DemandCache& cache) {
+  XclbinSet set{printable(folder_name(folder)), {}, {}};
+  const auto demand_of = [&](const char* name) {
+    Result<Demand> demand = read_design(folder / name, cache);
+    if (!demand) set.problems.push_back(demand.error().message);
+    return std::move(demand).value_or(Demand{});
+  };
+  set.built.layer = read_layer(demand_of("layer.xclbin"));
+  const Demand attention = demand_of("attn.xclbin");
+  if (attention.gqa_ratio != 0) set.built.gqa_ratio = attention.gqa_ratio;
+  set.built.attention_offsets = attention.parameter_offsets;
+  if (has_file(folder, "lm_head.xclbin")) set.built.lm_head = read_lm_head(demand_of("lm_head.xclbin"));
+  return set;
 }
 
 }  // namespace
@@ -44,18 +63,21 @@ Result<fs::path> find_xclbin_folder(const std::string& given) {
                   printable(given));
     return is_folder(fs::path(given) / "xclbins") ? fs::path(given) / "xclbins" : fs::path(given);
   }
-  std::vector<fs::path> places;
-  if (const fs::path prefix = setting("FLM_XCLBIN_PATH"); !prefix.empty()) {
-    places.push_back(folder_name(prefix) == "xclbins" ? prefix : prefix / "xclbins");
-  }
+  fs::path program;
   const std::string search_path = setting("PATH");
   for (const std::string_view folder : split(search_path, ":")) {
     std::error_code absent;
-    const fs::path program = fs::canonical(fs::path(folder) / "flm", absent);
-    if (absent) continue;
+    if (program.empty()) program = fs::canonical(fs::path(folder) / "flm", absent);
+  }
+  return xclbin_folder_of(program, setting("FLM_XCLBIN_PATH"));
+}
+
+Result<fs::path> xclbin_folder_of(const fs::path& program, const fs::path& prefix) {
+  std::vector<fs::path> places;
+  if (!prefix.empty()) places.push_back(folder_name(prefix) == "xclbins" ? prefix : prefix / "xclbins");
+  if (!program.empty()) {
     places.push_back(program.parent_path() / "xclbins");
     places.push_back(program.parent_path().parent_path() / "share/flm/xclbins");
-    break;
   }
   places.emplace_back("/opt/fastflowlm/share/flm/xclbins");
   const auto found = std::ranges::find_if(places, is_folder);
@@ -64,27 +86,15 @@ Result<fs::path> find_xclbin_folder(const std::string& given) {
               places.back().string());
 }
 
-bool is_set(const fs::path& folder) {
-  std::error_code absent;
-  return fs::exists(folder / "layer.xclbin", absent);
-}
+bool is_set(const fs::path& folder) { return has_file(folder, "layer.xclbin") && sets_in(folder).empty(); }
 
-XclbinSet read_set(const fs::path& folder) {
-  XclbinSet set{printable(folder_name(folder)), {}, {}};
-  const auto layer = read_design(folder / "layer.xclbin");
-  const auto attention = read_design(folder / "attn.xclbin");
-  set.signature = {layer.value_or(Signature{}).layer, attention.value_or(Signature{}).attention};
-  for (const auto& design : {layer, attention}) {
-    if (!design) set.problems.push_back(design.error().message);
-  }
-  return set;
-}
-
-std::vector<XclbinSet> read_sets(const fs::path& folder) {
-  if (is_set(folder)) return {read_set(folder)};
+std::vector<XclbinSet> read_sets(const fs::path& folder, DemandCache& cache) {
+  const std::vector<fs::path> folders = is_set(folder) ? std::vector{folder} : sets_in(folder);
+  ProgressLine progress("Executing the xclbins' cores, which is needed only once");
   std::vector<XclbinSet> sets;
-  for (const fs::path& entry : entries_of(folder)) {
-    if (is_set(entry)) sets.push_back(read_set(entry));
+  for (const fs::path& next : folders) {
+    sets.push_back(read_set(next, cache));
+    progress.update(sets.size(), folders.size());
   }
   return sets;
 }

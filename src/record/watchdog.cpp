@@ -96,12 +96,14 @@ void Watchdog::add_sources(std::vector<pollfd>& sources) const {
   if (analysis_) sources.push_back(analysis_->source());
   if (query_) sources.push_back(query_->source());
   stacks_.add_sources(sources);
+  flm_notes_.add_sources(sources);
 }
 
 void Watchdog::check() {
   check_analysis();
   check_query();
   examine_failure();
+  flm_notes_.check();
   bool changed = false;
   if (Situation now = observe(); now != situation_) {
     gather(now);
@@ -130,6 +132,7 @@ void Watchdog::finish() {
   };
   wait_briefly(kLastQueryMs, query_source, [&] { check_query(); });
   wait_briefly(kLastStacksMs, [&](auto& sources) { stacks_.add_sources(sources); }, [&] { stacks_.check(); });
+  wait_briefly(kLastStacksMs, [&](auto& sources) { flm_notes_.add_sources(sources); }, [&] { flm_notes_.check(); });
 }
 
 bool Watchdog::query_is_due() const {

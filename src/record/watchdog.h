@@ -3,6 +3,7 @@
 // change. All of that happens in helpers, so `check` never blocks and records keep flowing.
 #pragma once
 
+#include "record/flm_notes.h"
 #include "record/notice.h"
 #include "record/query.h"
 #include "record/stacks.h"
@@ -29,7 +30,7 @@ class Watchdog {
     std::function<void()> sync;
   };
   Watchdog(Recorder& recorder, Options options)
-      : recorder_(recorder), options_(std::move(options)), stacks_(recorder) {}
+      : recorder_(recorder), options_(std::move(options)), stacks_(recorder), flm_notes_(recorder) {}
 
   /// Adds the helpers' sockets to what the caller polls.
   void add_sources(std::vector<pollfd>& sources) const;
@@ -72,6 +73,7 @@ class Watchdog {
   Recorder& recorder_;
   Options options_;
   StackTaker stacks_;
+  FlmNoteTaker flm_notes_;
   Situation situation_;
   size_t evidence_ = 0;
   bool needs_analysis_ = false, analysis_outdated_ = false, hang_shown_ = false, failure_examined_ = false;

@@ -15,10 +15,7 @@ namespace {
 
 pb::Plan kernel_plan(const WorkloadCase& workload, Flow flow) {
   if (workload.kernel == "decode") return decode_plan(workload.shape, workload.built, flow);
-  if (workload.kernel == "counting") {
-    const bool is_xdna1 = workload.shape.array->generation == hardware::kXdna1.generation;
-    return counting_plan(workload.shape, workload.built, flow, is_xdna1 ? core::Isa::Aie2 : core::Isa::Aie2p);
-  }
+  if (workload.kernel == "counting") return counting_plan(workload.shape, workload.built, flow);
   return attention_plan(workload.shape, workload.built, flow);
 }
 

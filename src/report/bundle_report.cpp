@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "report/text_report.h"
+#include "report/wording/words.h"
 
 namespace xdna {
 namespace {
@@ -45,6 +46,14 @@ std::string versions_text(const BundleContents& contents) {
       known(recording.firmware), timeout, known(contents.xrt_version));
 }
 
+std::string flm_versions_text(const FlmNote& note) {
+  const auto known = [](const std::string& text) { return text.empty() ? "not known" : text; };
+  std::string out =
+      fmt::format("FastFlowLM: {}\nModel:      {}\n", known(note.version), known(wording::flm_model_text(note)));
+  for (const auto& [hash, name] : note.xclbins) out += fmt::format("xclbin:     {} (design {:016x})\n", name, hash[0]);
+  return out;
+}
+
 /// In a fence that nothing in the text can close.
 std::string fenced(const std::string& text) {
   std::string fence = "```";
@@ -55,7 +64,9 @@ std::string fenced(const std::string& text) {
 std::string bug_report_text(const BundleReport& bundle, const BundleContents& contents) {
   std::string out = fmt::format("## NPU report: {}\n\n", name_of(bundle.report.verdict));
   out += fmt::format("For {}. <!-- Say here what you ran, and how often it happens. -->\n\n", bundle.owner);
-  out += fenced(versions_text(contents) + "\n" + to_text(bundle.report));
+  const auto& account = bundle.report.fastflowlm;
+  out += fenced(versions_text(contents) + (account ? flm_versions_text(account->note) : "") + "\n" +
+                to_text(bundle.report));
   out += "\nThe attached capture reproduces this report, and replays without the model:\n\n";
   out += fmt::format("```sh\nxdna-trace diagnose CAPTURE\nxdna-trace replay CAPTURE{}\n```\n\n",
                      contents.needs_xclbins ? " --xclbins FOLDER-OF-XCLBINS" : "");
@@ -76,6 +87,10 @@ BundleReport report_on_bundle(const Diagnosis& diagnosis, const BundleContents& 
   }
   bundle.included = included_in(contents);
   bundle.left_out = left_out_of(contents);
+  if (const auto& account = diagnosis.fastflowlm; account && !account->note.sizes.empty()) {
+    bundle.included.emplace_back("FastFlowLM's version, its xclbins' names, and the model's sizes");
+    (account->note.model.empty() ? bundle.left_out : bundle.included).emplace_back("the model's name");
+  }
   bundle.markdown = bug_report_text(bundle, contents);
   return bundle;
 }

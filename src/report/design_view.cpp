@@ -18,8 +18,7 @@ DesignView::Ring ring_of(ArrayState& state, const Channel& channel) {
 
 }  // namespace
 
-DesignView::DesignView(const Pdi& design)
-    : state(ArrayModel(design, kMostBuffering).state()), signature(flm::read_signature(design, state)) {
+DesignView::DesignView(const Pdi& design) : state(ArrayModel(design, kMostBuffering).state()) {
   for (const Channel& channel : state.channels) {
     if (!ArrayState::exists(channel.id)) continue;
     if (!channel.tasks.empty() && channel.tasks.front().endless) rings.push_back(ring_of(state, channel));

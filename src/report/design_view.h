@@ -2,7 +2,8 @@
 
 #include <set>
 
-#include "flm/signature.h"
+#include "array/state.h"
+#include "formats/pdi.h"
 
 namespace xdna {
 
@@ -23,7 +24,6 @@ struct DesignView {
   bool uses(TileId tile) { return state.tile(tile).has_program || !inputs[tile].empty() || outputs[tile] != 0; }
 
   ArrayState state;
-  flm::Signature signature;
   std::vector<Ring> rings;
   std::vector<Link> paths;
   /// Each tile's routed S2MM channels, and how many MM2S channels it has routed.

@@ -109,6 +109,7 @@ std::string heading(const Report& report) {
     if (source->virtual_npu) notes.emplace_back("Recorded on the lab's virtual NPU, not on hardware.");
     if (source->derived) notes.emplace_back("From the array model alone: no device ran this.");
   }
+  notes.insert(notes.end(), report.flm_lines.begin(), report.flm_lines.end());
   out += fmt::format("<small id=\"source\">{}</small>\n", escaped(fmt::format("{}", fmt::join(notes, " "))));
   if (!report.headline.empty()) out += fmt::format("<p id=\"detail\">Detail: {}</p>\n", escaped(detail_text(report)));
   std::vector<std::string> candidates(report.candidates.size());

@@ -22,8 +22,10 @@ std::string op_text(const Op& op);
 std::string sets_text(const std::vector<flm::XclbinSet>& sets);
 Json sets_json(const std::vector<flm::XclbinSet>& sets);
 
-std::string signature_text(const flm::Signature& signature);
-Json signature_json(const flm::Signature& signature);
+/// What one design is built for. `loaded` is the array with it loaded.
+flm::Built built_of(const Pdi& design, const ArrayState& loaded);
+std::string built_text(const flm::Built& built);
+Json built_json(const flm::Built& built);
 
 /// 0 matches everything.
 struct JobFilter {

@@ -33,9 +33,10 @@ std::string design_name(const Timeline& timeline, const Context& context) {
   const Bytes image = context.pdis.empty() ? "" : timeline.blob(context.pdis.front()).value_or("");
   const auto design = parse_pdi(image);
   if (!design) return "not recorded";
-  const flm::Signature signature = DesignChecker(*design).signature();
-  return fmt::format("{:016x}{}", design_hash(timeline, context.pdis.front(), *design)[0],
-                     signature.attention ? " FLM attention" : (signature.layer ? " FLM layer" : ""));
+  const flm::Phase layout = DesignChecker(*design).layout();
+  return fmt::format(
+      "{:016x}{}", design_hash(timeline, context.pdis.front(), *design)[0],
+      layout == flm::Phase::Attention ? " FLM attention" : (layout == flm::Phase::Layer ? " FLM layer" : ""));
 }
 
 uint32_t streams_kept(const Timeline& timeline, JobId job) {

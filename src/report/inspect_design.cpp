@@ -54,14 +54,18 @@ std::string design_text(const Pdi& design) {
   return fmt::format(
       "Design {}: {} bytes{}\n{}\nTiles (C has a core program; then routed S2MM/MM2S "
       "channels)\n{}\nRoutes\n{}\nRings\n{}",
-      hash_text(design), design.image.size(), design.transformed ? ", transformed" : "", signature_text(view.signature),
-      aligned(grid), aligned(routes), aligned(rings));
+      hash_text(design), design.image.size(), design.transformed ? ", transformed" : "",
+      built_text(built_of(design, view.state)), aligned(grid), aligned(routes), aligned(rings));
 }
 
 Json design_json(const Pdi& design) {
   const DesignView view(design);
-  Json out{{"hash", hash_text(design)}, {"transformed", design.transformed}, {"flm", signature_json(view.signature)},
-           {"cores", Json::array()},    {"routes", Json::array()},           {"rings", Json::array()}};
+  Json out{{"hash", hash_text(design)},
+           {"transformed", design.transformed},
+           {"flm", built_json(built_of(design, view.state))},
+           {"cores", Json::array()},
+           {"routes", Json::array()},
+           {"rings", Json::array()}};
   for (size_t i = 0; i < kTiles; ++i) {
     if (view.state.tiles[i].has_program) out["cores"].push_back(tile_json(tile_at(i)));
   }

@@ -87,19 +87,70 @@ Json replay_json(const ReplayComparison& replay, const std::string& summary) {
   return out;
 }
 
-Json model_json(const ModelFit& model) {
-  const auto text = [](const std::string& value) { return value.empty() ? Json() : Json(value); };
-  Json rows = Json::array();
-  for (const flm::Fit& fit : model.dimensions) {
-    rows.push_back({{"key", fit.key},
-                    {"configured", text(fit.configured)},
-                    {"built", text(fit.built)},
-                    {"fixed_at_build", or_null(fit.fixed)},
-                    {"fixed_by", text(fit.fixed_by)},
-                    {"fits", or_null(fit.fits)},
-                    {"nearest", text(fit.nearest)}});
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json fit_json(const flm::Fit& fit) {
+  return {{"key", fit.key},
+          {"configured", text_or_null(fit.configured)},
+          {"built", text_or_null(fit.built)},
+          {"fixed_at_build", or_null(fit.fixed)},
+          {"fixed_by", text_or_null(fit.fixed_by)},
+          {"fits", or_null(fit.fits)},
+          {"nearest", text_or_null(fit.nearest)}};
+}
+
+Json remedy_json(const flm::NewAddress& way) { return {{"kind", "address"}, {"keys", {way.key}}, {"to", way.value}}; }
+Json remedy_json(const flm::OtherAttention& way) {
+  return {{"kind", "attention"}, {"keys", {flm::kRatioKey}}, {"set", way.set}};
+}
+Json remedy_json(const flm::Padding& way) {
+  return {{"kind", "pad"},
+          {"keys", {way.key}},
+          {"to", way.to},
+          {"memory_bytes", way.memory_bytes},
+          {"bytes_per_token", way.token_bytes}};
+}
+Json remedy_json(const flm::Rebuild& way) {
+  return {
+      {"kind", "rebuild"}, {"keys", way.keys}, {"within_limits", way.is_generic ? Json(way.broken.empty()) : Json()}};
+}
+
+Json model_json(const ModelFit& model, const std::vector<std::string>& remedy_sentences) {
+  Json out{{"set", model.set},
+           {"dimensions", Json::array()},
+           {"fitting_sets", model.fitting_sets},
+           {"nearest_sets", Json::array()},
+           {"remedies", Json::array()}};
+  for (const flm::Fit& fit : model.dimensions) out["dimensions"].push_back(fit_json(fit));
+  for (const flm::NearSet& set : model.nearest_sets) {
+    Json differences = Json::array();
+    for (const flm::Fit& fit : set.dimensions) {
+      if (flm::fails(fit)) differences.push_back(fit_json(fit));
+    }
+    out["nearest_sets"].push_back({{"name", set.name}, {"distance", set.distance}, {"differences", differences}});
   }
-  return {{"set", model.set}, {"dimensions", rows}, {"fitting_sets", model.fitting_sets}};
+  for (size_t i = 0; i < model.remedies.size(); ++i) {
+    out["remedies"].push_back(std::visit([](const auto& way) { return remedy_json(way); }, model.remedies[i]));
+    out["remedies"].back()["text"] = remedy_sentences.at(i);
+  }
+  return out;
+}
+
+Json flm_json(const FlmAccount& account) {
+  const FlmNote& note = account.note;
+  Json out{{"version", text_or_null(note.version)},
+           {"model", text_or_null(note.model)},
+           {"model_type", text_or_null(note.model_type)},
+           {"sizes", note.sizes},
+           {"xclbins", Json::array()}};
+  for (const auto& [hash, name] : note.xclbins) out["xclbins"].push_back(name);
+  if (const auto& run = account.run) {
+    out.update({{"phase", text_or_null(name_of(run->phase))},
+                {"xclbin", text_or_null(run->xclbin)},
+                {"timeout_ignored", run->timeout_ignored}});
+    if (run->layers && run->layers->first == run->layers->second) out["layer"] = run->layers->first;
+  }
+  return out;
 }
 
 Json baseline_json(const BaselineComparison& baseline) {
@@ -176,7 +227,8 @@ Json one_report_json(const Report& report) {
   }
   if (report.cores) out["cores"] = coverage_json(*report.cores);
   if (report.replay) out["replay"] = replay_json(*report.replay, report.replay_summary);
-  if (report.model) out["model"] = model_json(*report.model);
+  if (report.model) out["model"] = model_json(*report.model, report.remedies);
+  if (report.fastflowlm) out["flm"] = flm_json(*report.fastflowlm);
   if (report.baseline) out["baseline"] = baseline_json(*report.baseline);
   if (const auto& source = report.source) {
     out["capture"] = {{"virtual_npu", source->virtual_npu},   {"derived", source->derived},

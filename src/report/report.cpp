@@ -60,6 +60,8 @@ Report to_report(const Diagnosis& diagnosis) {
   report.has_several_runs = check != nullptr && check->streams > 1;
   wording::add_log(diagnosis, report);
   wording::add_blind_spots(diagnosis, report);
+  if (diagnosis.fastflowlm) report.flm_lines = wording::flm_lines(*diagnosis.fastflowlm);
+  if (diagnosis.model) report.remedies = wording::remedy_sentences(*diagnosis.model);
   if (diagnosis.replay) report.replay_summary = wording::replay_summary(*diagnosis.replay, diagnosis.verdict);
   report.is_incident = diagnosis.source && is_incident(diagnosis);
   for (const Diagnosis& other : diagnosis.other_incidents) report.other_incidents.push_back(to_report(other));
@@ -71,12 +73,16 @@ std::string name_of(const Place& place) {
   if (place.sub_command) name += fmt::format(", sub-command {}", *place.sub_command);
   if (place.sub_command && place.runlist_offset != 0)
     name += fmt::format(", run {} of its runlist", place.runlist_offset + *place.sub_command);
-  if (place.phase != flm::Phase::Unknown) name += fmt::format(" ({})", name_of(place.phase));
-  return name;
+  if (place.phase == flm::Phase::Unknown) return name;
+  const bool is_numbered = place.phase == flm::Phase::Layer && place.sub_command;
+  return fmt::format("{} ({}{})", name, name_of(place.phase),
+                     is_numbered ? fmt::format(" {}", place.runlist_offset + place.sub_command.value_or(0)) : "");
 }
 
 std::string name_of(flm::Phase phase) {
   switch (phase) {
+    case flm::Phase::Dequant: return "dequant";
+    case flm::Phase::Matmul: return "prefill matmul";
     case flm::Phase::Attention: return "prefill attention";
     case flm::Phase::Layer: return "decode layer";
     case flm::Phase::LmHead: return "lm_head";

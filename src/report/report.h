@@ -40,6 +40,8 @@ struct Report : Conclusion {
   std::vector<std::string> waiting_cores;
   /// `check` was given several streams, so a finding must say which it is in.
   bool has_several_runs = false;
+  /// For FastFlowLM: the phase, and what became of its output; and a sentence for each of the model's remedies.
+  std::vector<std::string> flm_lines, remedies;
   std::string next_step;
   /// Only for a replay: how it compares with the capture.
   std::string replay_summary;
@@ -52,7 +54,7 @@ Report to_report(const Diagnosis& diagnosis);
 
 /// "submission 5 (prefill attention)".
 std::string name_of(const Place& place);
-/// "prefill attention", "decode layer", "lm_head", or nothing.
+/// Such as "prefill attention", "decode layer" or "lm_head"; or nothing.
 std::string name_of(flm::Phase phase);
 std::string name_of(ThreadStack::Role role);
 

@@ -83,17 +83,32 @@ std::string source_text(const Report& report) {
     out += fmt::format("In {}, pid {}{}.\n", process->name, process->pid,
                        process->inner_pid != 0 ? fmt::format(" (pid {} in its container)", process->inner_pid) : "");
   }
+  for (const std::string& line : report.flm_lines) out += wrap("", line);
   return out;
 }
 
 std::string model_text(const ModelFit& model) {
   const auto cell = [](const std::string& value) { return value.empty() ? "?" : value; };
+  const bool shows_nearest = model.remedied_set != model.set && !model.nearest_sets.empty();
   Table table{{"dimension", "configured", "built", "fixed at build time", "fits", "nearest that fits"}};
-  for (const flm::Fit& fit : model.dimensions) {
+  for (const flm::Fit& fit : shows_nearest ? model.nearest_sets.front().dimensions : model.dimensions) {
     table.push_back({fit.key, cell(fit.configured), cell(fit.built), fixed_text(fit), fits_text(fit), fit.nearest});
   }
-  return fmt::format("\nAgainst {}\n{}\nInstalled sets that fit\n{}", model.set, aligned(table),
-                     wrap("  ", model.fitting_sets.empty() ? "none" : list_text(model.fitting_sets)));
+  std::string out = fmt::format("\nAgainst {}{}\n{}", model.remedied_set,
+                                shows_nearest ? ", the nearest installed set" : "", aligned(table));
+  if (!model.fitting_sets.empty())
+    return out + "\nInstalled sets that fit\n" + wrap("  ", list_text(model.fitting_sets));
+
+  std::vector<std::string> nearest;
+  for (const flm::NearSet& set : model.nearest_sets) {
+    std::vector<std::string> differences;
+    for (const flm::Fit& fit : set.dimensions) {
+      if (flm::fails(fit) && !flm::is_address(fit)) differences.push_back(fmt::format("{} {}", fit.key, fit.built));
+    }
+    nearest.push_back(
+        fmt::format("{}: {}", set.name, differences.empty() ? "its engine differs" : list_text(differences)));
+  }
+  return out + section("No installed set fits. The nearest are built for", nearest);
 }
 
 }  // namespace
@@ -201,6 +216,7 @@ std::string opening_text(const Report& report, bool colour) {
 std::string whole_text(const Report& report, bool colour) {
   std::string out = opening_text(report, colour);
   if (report.model) out += model_text(*report.model);
+  out += section("What would work", report.remedies);
   out += findings_text(report);
   if (report.baseline) out += "\nAgainst the baseline\n" + baseline_text(*report.baseline);
   out += section("Evidence", report.evidence);

@@ -116,7 +116,9 @@ void TimelineBuilder::add_from_recorder(uint64_t time_ns, const pb::Event& event
     case pb::Event::kBlob:
       timeline_.compressed_blobs[BlobId{event.blob().id()}] = event.blob().zstd();
       if (event.blob().stripped()) timeline_.stripped_blobs.insert(BlobId{event.blob().id()});
+      if (!event.blob().demand().empty()) timeline_.carried_demands[BlobId{event.blob().id()}] = event.blob().demand();
       return;
+    case pb::Event::kFlmNote: add_flm_note(time_ns, event.flm_note()); return;
     case pb::Event::kCoreProof: timeline_.core_proof = event.core_proof().SerializeAsString(); return;
     case pb::Event::kLog: device_.add(time_ns, event.log()); return;
     case pb::Event::kStack: add_stack(time_ns, tid, event.stack()); return;
@@ -224,6 +226,18 @@ void TimelineBuilder::add_stack(uint64_t time_ns, uint32_t tid, const pb::Stack&
   for (const std::string& frame : recorded.kernel()) stack.kernel.push_back(printable(frame));
   for (const std::string& frame : recorded.user()) stack.user.push_back(printable(frame));
   timeline_.stacks.push_back(std::move(stack));
+}
+
+void TimelineBuilder::add_flm_note(uint64_t time_ns, const pb::FlmNote& recorded) {
+  FlmNote note{.time_ns = time_ns,
+               .client = handles_of(recorded.client(), 0, time_ns).client,
+               .version = printable(recorded.version()),
+               .model = printable(recorded.model()),
+               .model_type = printable(recorded.model_type())};
+  for (const pb::FlmNote::Size& size : recorded.sizes()) note.sizes[printable(size.key())] = size.value();
+  for (const pb::FlmNote::Xclbin& xclbin : recorded.xclbins())
+    note.xclbins[load<Hash>(xclbin.pdi_hash())] = printable(xclbin.name());
+  timeline_.flm_notes.push_back(std::move(note));
 }
 
 void TimelineBuilder::add_contents(uint64_t time_ns, const pb::Contents& contents) {

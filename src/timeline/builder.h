@@ -49,6 +49,7 @@ class TimelineBuilder : public EventSink {
   void apply_result(Call& call, const pb::Return& returned);
   /// The buffer, if this is news of it.
   CallSubject describe_buffer(Handles& handles, uint32_t handle, const pb::Buffer& described);
+  void add_flm_note(uint64_t time_ns, const pb::FlmNote& recorded);
   void add_contents(uint64_t time_ns, const pb::Contents& contents);
   void add_late_stream(uint64_t time_ns, const pb::LateStream& late);
   void add_loss(uint64_t time_ns, const pb::Lost& lost);

@@ -52,6 +52,7 @@ Result<> restore_designs(Timeline& timeline, const std::string& folder) {
     }
     timeline.compressed_blobs[blob] = compress(*image);
     timeline.stripped_blobs.erase(blob);
+    timeline.carried_demands.erase(blob);
   }
   if (timeline.stripped_blobs == stripped) return last_failure;
   return {};

@@ -59,6 +59,8 @@ struct Client {
   uint64_t largest_buffer = 0;
 
   [[nodiscard]] const Buffer* buffer_at(uint64_t address, uint64_t time_ns) const;
+  /// FastFlowLM's program, or the one that its portable wrapper starts.
+  [[nodiscard]] bool is_named_flm() const { return name == "flm" || name == "flm-real"; }
 };
 
 struct Context {
@@ -260,6 +262,16 @@ struct LogLine {
   std::string text;
 };
 
+/// As in capture.proto. What could not be read is empty.
+struct FlmNote {
+  uint64_t time_ns = 0;
+  ClientId client{};
+  std::string version{}, model{}, model_type{};
+  std::map<std::string, uint32_t> sizes{};
+  /// The files' names, by their designs' hashes.
+  std::map<Hash, std::string> xclbins{};
+};
+
 struct Gap {
   enum class Kind : uint8_t {
     Dropped,    // anything may be missing
@@ -333,6 +345,7 @@ struct Timeline {
   std::vector<Stack> stacks;
   std::vector<Query> queries;
   std::vector<LogLine> log;
+  std::vector<FlmNote> flm_notes;
   /// In order of both their starts and their ends, as `add_gap` keeps them.
   std::vector<Gap> gaps;
   /// The end of the latest gap that could hide a call's return, and of the latest that could hide an interrupt.
@@ -344,6 +357,8 @@ struct Timeline {
   std::map<BlobId, Bytes> compressed_blobs;
   /// The designs that `bundle` took the core code out of.
   std::set<BlobId> stripped_blobs;
+  /// What each of those demanded, as flm::demand_text gives it.
+  std::map<BlobId, Bytes> carried_demands;
   /// What executing that code showed: a serialised CoreProof, or empty.
   Bytes core_proof;
   /// The latest failed job, timeout, fault, crash or failed resume; and the latest failed job.

@@ -71,7 +71,7 @@ void fuzz_events(ByteView input) {
   pb::Chunk chunk;
   if (!chunk.ParseFromArray(input.data(), static_cast<int>(input.size()))) return;
   History redacted;
-  Redactor redactor(chunk.header(), redacted, false);
+  Redactor redactor(chunk.header(), redacted, {});
   uint64_t time_ns = chunk.start_ns();
   for (pb::Event& event : *chunk.mutable_events()) {
     if (event.has_blob()) event.mutable_blob()->set_zstd(compress(event.blob().zstd()));
@@ -104,6 +104,9 @@ void fuzz_records(ByteView input) {
 void fuzz_text(ByteView input) {
   if (const auto reading = logs::read_log(input)) use_report(report_on_log(*reading));
   std::ignore = flm::parse_model_config(input);
+  if (const auto demand = flm::parse_demand(input)) {
+    std::ignore = flm::compare({}, {.layer = flm::read_layer(*demand), .lm_head = flm::read_lm_head(*demand)});
+  }
 }
 
 /// A core's program, read as each generation. What decodes must assemble again, to a bundle with the same text.

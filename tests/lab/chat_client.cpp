@@ -1,5 +1,6 @@
 // Goes from prefill to decode in one process, as FastFlowLM does: a runlist of 33 for each token, with the
 // streams rebuilt into the same buffers. At token 500, run 30 gets a stream for another intermediate size.
+// With --version it answers as FastFlowLM does, and with --prefill it stops after that.
 #include "kernels/decode.h"
 #include "lab/xrt_run.h"
 
@@ -13,7 +14,7 @@ Bytes long_layer(const ModelShape& shape, uint32_t token) {
   return lengthened(layer_stream(shape, token % shape.tokens), 12 * kKiB);
 }
 
-void chat() {
+void chat(bool only_prefill) {
   const ModelShape shape{{1, 1, 64, 64}, 512, 1024, 2048, kLayers};
   ModelShape smaller = shape;
   smaller.intermediate = 512;
@@ -22,6 +23,10 @@ void chat() {
   xrt::run& first = prefill.load(attention_stream(shape));
   first.start();
   first.wait2();
+  if (only_prefill) {
+    sleep(3);
+    return;
+  }
 
   const xrt::hw_context context = open_context(device, decode_pdi(shape));
   std::vector<Run> runs;
@@ -43,9 +48,14 @@ void chat() {
 }  // namespace
 }  // namespace xdna
 
-int main() {
+int main(int count, char** arguments) {
+  const std::string_view option = count > 1 ? arguments[1] : "";
   try {
-    xdna::chat();
+    if (option == "--version") {
+      fmt::print("FLM v0.0.1\n");
+    } else {
+      xdna::chat(option == "--prefill");
+    }
   } catch (const std::exception& error) {
     fmt::print("{}\n", error.what());
     return 3;

@@ -3,6 +3,8 @@
 #include <set>
 
 #include "base/text.h"
+#include "formats/xclbin.h"
+#include "kernels/attention.h"
 #include "lab/lab.h"
 #include "support/flm_runs.h"
 
@@ -97,6 +99,23 @@ TEST_CASE("so does each of FastFlowLM's other faulty cases", "[flm-long][long]")
       {"0.9.43/llama-8b-vocab32000", "decode", 2, 3, 327},
       {"0.9.43/custom-32q16kv", "prefill-1", 5, 5, 232, "hidden_size"},
   })));
+}
+
+TEST_CASE("a user's recording of FastFlowLM notes its version, its xclbins and its model", "[flm]") {
+  const TempDir home;
+  std::ignore = home.write("share/flm/xclbins/Mine/attn.xclbin", write_xclbin(attention_pdi({1, 1, 64, 64}), kColumns));
+  std::ignore = home.write(".config/flm/models/Mine/config.json", R"({"hidden_size": 512, "num_attention_heads": 8})");
+  const Finished run = shell(fmt::format(
+      "cd {0}; mkdir bin; cp $(which chat-client) bin/flm; chown -R user .; {1} env HOME={0} xdna-trace record -o "
+      "run.xtrace -- bin/flm --prefill",
+      home.path(), kAsUser));
+  INFO(run.output);
+  REQUIRE(run.status == 0);
+  const auto flm = json_of("xdna-trace diagnose --json " + home.path("run.xtrace"))["flm"];
+  CHECK(flm["version"] == "0.0.1");
+  CHECK(flm["model"] == "Mine");
+  CHECK(flm["xclbins"] == nlohmann::json::array({"attn.xclbin"}));
+  CHECK(flm["sizes"]["num_attention_heads"] == 8);
 }
 
 TEST_CASE("a baseline shows the first run that differs, and excuses a longer prompt", "[flm]") {

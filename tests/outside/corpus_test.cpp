@@ -63,10 +63,13 @@ size_t load_designs(const std::string& folder) {
     CAPTURE(path.string());
     DesignChecker checker(must(extract_pdi(file).and_then(parse_pdi)));
     CHECK(checker.check(must(parse_txn(nothing)), {}).not_analysed.empty());
-    // No other design may be taken for one whose shape we can read.
+    // No other design may be taken for a layer or an lm_head, and FastFlowLM's own have the phases of their names.
     const std::string name = path.filename();
-    CHECK(checker.signature().layer.has_value() == (name == "layer.xclbin"));
-    if (checker.signature().attention)
+    CHECK((checker.layout() == flm::Phase::Layer) == (name == "layer.xclbin"));
+    CHECK((checker.layout() == flm::Phase::LmHead) == (name == "lm_head.xclbin"));
+    if (checker.layout() != flm::Phase::Unknown && flm::layout_named(name) != flm::Phase::Unknown)
+      CHECK(checker.layout() == flm::layout_named(name));
+    if (checker.layout() == flm::Phase::Attention)
       CHECK((name.find("attn") != std::string::npos || name.find("attention") != std::string::npos ||
              name == "swa.xclbin"));
     ++loaded;
@@ -149,6 +152,11 @@ TEST_CASE("check names the dimensions of each of FastFlowLM's cases, and no othe
   const std::map<std::string, Keys> cases{
       {"0.9.45/llama-8b", {}},
       {"0.9.45/qwen3-1.7b", {}},
+      {"0.9.43/llama-8b", {}},
+      {"0.9.43/qwen3-1.7b", {}},
+      {"0.9.43/llama-8b-vocab32000", {"vocab_size"}},
+      {"0.9.43/custom-32q16kv",
+       {"hidden_size", "intermediate_size", "num_attention_heads", "num_key_value_heads", "vocab_size"}},
       {"0.9.45/llama-8b-kv16", {"num_key_value_heads"}},
       {"0.9.45/llama-8b-vocab32000", {"vocab_size"}},
       {"0.9.45/llama-8b-intermediate12288", {"intermediate_size"}},
@@ -180,14 +188,17 @@ TEST_CASE("our decoding agrees with aiebu-dump on every stream of FastFlowLM's")
   }
 }
 
-TEST_CASE("stripped for a bundle, each of FastFlowLM's designs keeps its tiles, routes, rings and shape") {
+TEST_CASE("stripped for a bundle, each of FastFlowLM's designs keeps its tiles, routes and rings") {
   for (const auto& path : files_in(flm_xclbins(), ".xclbin")) {
     CAPTURE(path);
     const Bytes file = contents(path);
     const Pdi design = must(parse_pdi(must(extract_pdi(file))));
     const Bytes image = strip_design(design).image;
     const Pdi stripped = must(parse_pdi(image));
-    const auto view = [](const Pdi& pdi) { return design_text(pdi).substr(design_text(pdi).find('\n')); };
+    const auto view = [](const Pdi& pdi) {
+      const std::string text = design_text(pdi);
+      return text.substr(text.find("\nTiles"));
+    };
     CHECK(view(stripped) == view(design));
     CHECK(std::ranges::all_of(stripped.ops, [](const Op& op) { return op.data.size() <= 1024; }));
   }
@@ -209,6 +220,8 @@ TEST_CASE("check --model agrees with the streams on each of FastFlowLM's cases")
   CHECK(check("0.9.45/qwen3-1.7b").status == 0);
   CHECK_CONTAINS(check("0.9.45/llama-8b-kv16").output, "config.json: num_key_value_heads\n");
   CHECK_CONTAINS(check("0.9.45/llama-8b-vocab32000").output, "config.json: vocab_size\n");
+  CHECK_CONTAINS(check("0.9.43/llama-8b-vocab32000").output, "config.json: vocab_size\n");
+  CHECK_CONTAINS(check("0.9.43/custom-32q16kv").output, "num_key_value_heads is 16, built for 8");
   CHECK_CONTAINS(check("0.9.45/llama-8b-intermediate12288").output, "config.json: intermediate_size\n");
   CHECK_CONTAINS(check("0.9.45/custom-32q16kv").output, "Llama engine chooses");
 }

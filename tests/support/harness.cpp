@@ -13,11 +13,6 @@
 
 namespace xdna::test {
 
-std::string setting(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 std::string TempDir::write(const std::string& name, ByteView data) const {
   std::filesystem::create_directories(std::filesystem::path(path(name)).parent_path());
   must(write_file(path(name), data));

@@ -9,6 +9,7 @@
 
 #include "base/bytes.h"
 #include "base/fd.h"
+#include "base/process.h"
 #include "base/result.h"
 #include "base/temp_folder.h"
 
@@ -43,9 +44,6 @@ class TempDir : public TempFolder {
   /// Writes a file, making its folders, and returns its path.
   [[nodiscard]] std::string write(const std::string& name, ByteView data) const;
 };
-
-/// An environment variable; empty if it is not set.
-std::string setting(const char* name);
 
 Bytes contents(const std::string& path);
 

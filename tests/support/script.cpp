@@ -37,6 +37,8 @@ void Script::create_context(ByteView pdi) {
   add(kThread, fmt::format("returned {{ handle: {0} syncobj: {0} }}", handle));
   if (pdi.empty()) return;
   add(kThread, fmt::format("call {{ client: 1 pid: 100 number: 0x42 handle: {} pdi_blobs: {} }}", handle, blob(pdi)));
+  if (const auto design = parse_pdi(pdi))
+    events_.back().second.mutable_call()->add_pdi_hashes(Bytes(bytes_of(hash_of(design->image))));
   add(kThread, "returned {}");
 }
 

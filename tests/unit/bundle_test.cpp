@@ -54,7 +54,7 @@ TEST_CASE("a bundle holds no marker, and gives the same verdict") {
   const std::string capture = folder.write("run.xtrace", script.capture());
   const std::string output = folder.path("report.xtrace");
 
-  const Bundle bundle = must(make_bundle(capture, output, false));
+  const Bundle bundle = must(make_bundle(capture, output, {}));
   CHECK(unpacked(output).find("MARKER") == std::string::npos);
   CHECK(bundle.markdown.find("MARKER") == std::string::npos);
   CHECK(bundle.report.verdict == Verdict::DmaMismatch);
@@ -73,7 +73,7 @@ TEST_CASE("a bundle holds no marker, and gives the same verdict") {
         "MARKER-CODE");
   }
   SECTION("the code stays only when asked for") {
-    must(make_bundle(capture, output, true));
+    must(make_bundle(capture, output, {.keep_code = true}));
     CHECK_CONTAINS(unpacked(output), "MARKER-CODE");
     CHECK(unpacked(output).find("MARKER-PROMPT") == std::string::npos);
   }
@@ -93,7 +93,7 @@ TEST_CASE("the bundle of each fixture has its verdict, and goes to whoever owns 
     if (file.path().extension() != ".xtrace") continue;
     CAPTURE(file.path());
     const Report original = to_report(diagnose(must(load_timeline(file.path()))));
-    const Bundle bundle = must(make_bundle(file.path(), folder.path("report.xtrace"), false));
+    const Bundle bundle = must(make_bundle(file.path(), folder.path("report.xtrace"), {}));
     CHECK(bundle.report.summary == original.summary);
     CHECK(bundle.report.confidence == original.confidence);
     CHECK((bundle.owner == "amd/xdna-driver") == (original.verdict == Verdict::FirmwareHang));

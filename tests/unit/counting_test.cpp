@@ -68,8 +68,9 @@ TEST_CASE("healthy counting runs end with every core executed and at rest", "[co
 
 TEST_CASE("the counting cores send the sums that the CPU computes", "[counting]") {
   const core::Isa isa = GENERATE(core::Isa::Aie2, core::Isa::Aie2p);
-  const ModelShape shape = small_model();
-  pb::Plan plan = counting_plan(shape, shape, Flow::InstructionBuffer, isa);
+  ModelShape shape = small_model();
+  shape.array = &array_with(isa);
+  pb::Plan plan = counting_plan(shape, shape, Flow::InstructionBuffer);
   const pb::PlanResult result = must(run_on_model(plan));
   CHECK(result.kind() == pb::PlanResult::PASSED);
   CHECK(result.steps_begun() == 4);

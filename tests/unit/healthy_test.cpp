@@ -28,7 +28,7 @@ TEST_CASE("a request that was traced after it was freed is no management message
   CHECK(script.diagnose().verdict == verdict);
 
   const TempDir folder;
-  must(make_bundle(folder.write("run.xtrace", script.capture()), folder.path("bundle.xtrace"), false));
+  must(make_bundle(folder.write("run.xtrace", script.capture()), folder.path("bundle.xtrace"), {}));
   const Timeline bundled = must(load_timeline(folder.path("bundle.xtrace")));
   CHECK(std::ranges::count(bundled.messages, opcode, &Message::opcode) == (verdict == Verdict::NoHang ? 0 : 1));
 }

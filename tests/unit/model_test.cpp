@@ -1,100 +1,66 @@
+// `check --model`.
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
 #include "analysis/check_model.h"
-#include "analysis/design_checker.h"
+#include "base/file.h"
 #include "formats/xclbin.h"
-#include "support/designs.h"
+#include "report/json_report.h"
+#include "report/text_report.h"
 #include "support/harness.h"
+#include "support/layer_designs.h"
 
 namespace xdna::test {
 namespace {
 
 constexpr const char* kShape = R"("hidden_size": 4096, "intermediate_size": 14336, "num_attention_heads": 32,
 "num_key_value_heads": 8, "vocab_size": 128256)";
+constexpr LayerRecipe kLlama8b{.hidden = 4096, .intermediate = 14336, .heads = 32, .vocabulary = 128256};
 
-void add_ring(DesignBuilder& design, ChannelId channel, uint32_t bytes) {
-  const bool memory = channel.tile.row == 1;
-  const uint32_t number =
-      (channel.direction == Direction::Mm2s ? 6 : 0) + channel.index + (memory ? channel.index % 2 * 24 : 0);
-  design.ring(
-      channel, number,
-      {{.length = bytes / 4, .acquires = 1, .acquire_lock = memory ? 64U : 0U, .acquire_value = lock_field(-1)}});
+LayerRecipe with_intermediate(uint32_t size) {
+  LayerRecipe recipe = kLlama8b;
+  recipe.intermediate = size;
+  return recipe;
 }
 
-/// The rings by which the Llama layout is known, for a model of the size above, with nothing behind them.
-DesignBuilder llama_like(uint32_t intermediate) {
-  DesignBuilder design;
-  using enum Direction;
-  for (const uint8_t column : {0, 1, 6, 7}) add_ring(design, {{column, 1}, S2mm, 4}, 10240);
-  add_ring(design, {{0, 1}, Mm2s, 4}, 516);
-  add_ring(design, {{1, 1}, S2mm, 0}, 516);
-  add_ring(design, {{2, 2}, S2mm, 0}, 8192);
-  add_ring(design, {{2, 2}, Mm2s, 0}, 8196);
-  add_ring(design, {{2, 3}, S2mm, 0}, 12288);
-  add_ring(design, {{2, 3}, S2mm, 1}, 256);
-  add_ring(design, {{3, 1}, S2mm, 0}, 16384);
-  add_ring(design, {{5, 1}, S2mm, 0}, 2 * intermediate);
-  add_ring(design, {{5, 1}, Mm2s, 5}, 8192);
-  design.cdo().block_write(register_address({2, 2}, 0x20AB8), pack_words({0, 31U << 21 | 0xD07DD}));
-  return design;
+flm::XclbinSet set_of(const std::string& name, const LayerRecipe& recipe) {
+  const Bytes image = layer_design(recipe).pdi();
+  return {
+      name,
+      {.layer = flm::read_layer(flm::read_demand(must(parse_pdi(image)))), .gqa_ratio = recipe.heads / recipe.kv_heads},
+      {}};
 }
 
-/// The rings of Gemma3's layout, which Llama's designs also have up to FastFlowLM 0.9.44.
-DesignBuilder gemma_like(uint32_t hidden, uint32_t intermediate, uint32_t query, uint32_t key_value) {
-  DesignBuilder design;
-  using enum Direction;
-  for (const uint8_t column : {2, 3, 4, 5}) add_ring(design, {{column, 1}, S2mm, 4}, 10240);
-  add_ring(design, {{2, 1}, S2mm, 0}, 68);
-  add_ring(design, {{2, 1}, S2mm, 1}, 64);
-  add_ring(design, {{2, 1}, Mm2s, 4}, 260);
-  add_ring(design, {{1, 2}, S2mm, 0}, 2 * hidden);
-  add_ring(design, {{1, 2}, Mm2s, 0}, 2 * hidden + 4);
-  add_ring(design, {{6, 1}, S2mm, 0}, 2 * intermediate);
-  add_ring(design, {{6, 1}, Mm2s, 0}, 2 * intermediate);
-  add_ring(design, {{1, 4}, S2mm, 0}, 2 * (query + 2 * key_value));
-  add_ring(design, {{1, 4}, Mm2s, 0}, 2 * query);
-  design.cdo().write(register_address({1, 2}, kCoreProgram), 0);
-  return design;
-}
-
-flm::XclbinSet set_of(const std::string& name, uint32_t intermediate) {
-  const Bytes pdi = llama_like(intermediate).pdi();
-  return {name, {DesignChecker(must(parse_pdi(pdi))).signature().layer, flm::AttentionSignature{4}}, {}};
-}
-
-Report check_config(const std::string& changes) {
+Report check_config(const std::string& changes, const std::string& name = "own") {
+  static const std::vector<flm::XclbinSet> kInstalled = [] {
+    std::vector sets{set_of("own", kLlama8b), set_of("smaller", with_intermediate(12288)),
+                     set_of("qwen", {.table = 384}), set_of("damaged", with_intermediate(12288))};
+    sets.back().problems = {"attn.xclbin is cut short"};
+    return sets;
+  }();
   const auto config = must(flm::parse_model_config(fmt::format(R"({{"model_type": "llama", {}{}}})", kShape, changes)));
-  flm::XclbinSet damaged = set_of("damaged", 12288);
-  damaged.problems = {"attn.xclbin is cut short"};
-  return to_report(check_model(config, "own", {set_of("own", 14336), set_of("smaller", 12288), damaged}));
+  return to_report(check_model(config, name, kInstalled));
 }
+
+void write_set(const TempDir& folder, const std::string& set, const LayerRecipe& recipe) {
+  std::ignore = folder.write(set + "/layer.xclbin", write_xclbin(layer_design(recipe).pdi(), 8));
+  std::ignore =
+      folder.write(set + "/attn.xclbin", write_xclbin(attention_routes(recipe.heads / recipe.kv_heads).pdi(), 8));
+}
+
+Finished with_own_cache(const TempDir& folder, const std::string& command) {
+  return shell(fmt::format("cd {0}; export XDG_CACHE_HOME={0}/cache; {1}", folder.path(), command));
+}
+
+using Keys = std::vector<std::string>;
 
 }  // namespace
-
-TEST_CASE("a layer design's shape is read from its rings, and an unknown layout gives none") {
-  CHECK(must(set_of("", 14336).signature.layer).shape == flm::Shape{4096, 14336, 128, 4096, 1024, 32});
-  DesignBuilder odd = llama_like(14336);
-  odd.cdo().write(descriptor_register({3, 1}, 0), 100);
-  for (const Bytes& pdi : {odd.pdi(), through_core().pdi()})
-    CHECK_FALSE(DesignChecker(must(parse_pdi(pdi))).signature().layer);
-}
-
-TEST_CASE("a layout that is only guessed at convicts no model, and passes none") {
-  const TempDir folder;
-  std::ignore = folder.write("model/config.json", fmt::format(R"({{"model_type": "llama", {}}})", kShape));
-  const auto check = [&](const DesignBuilder& design) {
-    for (const char* name : {"set/layer.xclbin", "set/attn.xclbin"})
-      std::ignore = folder.write(name, write_xclbin(design.pdi(), 8));
-    return shell(fmt::format("cd {}; xdna-trace check --model model --xclbins set", folder.path())).output;
-  };
-  CHECK(check(gemma_like(4096, 14336, 4096, 1024)).starts_with("undetermined"));
-  // Gemma3-1B's own design is known, so a Llama model on it is convicted.
-  CHECK_CONTAINS(check(gemma_like(1152, 6912, 1024, 256)), "model_type is llama, built for Gemma3");
-}
 
 TEST_CASE("beside an unknown layer design, only a GQA ratio below the attention design's is known not to fit") {
   const auto fits = [](uint32_t heads) {
     const auto config = must(flm::parse_model_config(
         fmt::format(R"({{"hidden_size": 2560, "num_attention_heads": {}, "num_key_value_heads": 4}})", heads)));
-    const auto rows = flm::compare(config, {.attention = flm::AttentionSignature{4}});
+    const auto rows = flm::compare(config, {.gqa_ratio = 4});
     return std::ranges::find(rows, flm::kRatioKey, &flm::Fit::key)->fits;
   };
   CHECK(fits(8) == false);
@@ -108,17 +74,70 @@ TEST_CASE("a model fits anywhere in its vocabulary's last block, and at any dept
     CHECK(check_config(changes).verdict == Verdict::NoHang);
   }
   const Report report = check_config(R"(, "vocab_size": 126976)");
-  CHECK(report.dimensions == std::vector<std::string>{"vocab_size"});
+  CHECK(report.dimensions == Keys{"vocab_size"});
   CHECK(must(report.model).dimensions.at(5).nearest == "126977");
+}
+
+TEST_CASE("an lm_head design of its own takes a vocabulary in one run or in four") {
+  const auto fits = [](uint32_t vocabulary) {
+    const flm::ModelConfig config{.model_type = "gemma3", .sizes = {{"vocab_size", vocabulary}}, .assumptions = {}};
+    return flm::compare(config, {.lm_head = flm::LmHead{.rounds = 65, .round_rows = 1024}}).at(5).fits;
+  };
+  for (const uint32_t vocabulary : {66560, 262208}) CHECK(fits(vocabulary) == true);
+  for (const uint32_t vocabulary : {32000, 131072, 262144}) CHECK(fits(vocabulary) == false);
 }
 
 TEST_CASE("a model that does not fit is told which set would") {
   const Report report = check_config(R"(, "intermediate_size": 12288)");
   CHECK(report.verdict == Verdict::DmaMismatch);
-  CHECK(report.dimensions == std::vector<std::string>{"intermediate_size"});
-  CHECK(must(report.model).fitting_sets == std::vector<std::string>{"smaller"});
-  CHECK(check_config(R"(, "num_key_value_heads": 16)").dimensions == std::vector<std::string>{"num_key_value_heads"});
-  CHECK(check_config(R"(, "model_type": "qwen3")").dimensions == std::vector<std::string>{"model_type"});
+  CHECK(report.dimensions == Keys{"intermediate_size"});
+  CHECK(must(report.model).fitting_sets == Keys{"smaller"});
+  CHECK(check_config(R"(, "num_key_value_heads": 16)").dimensions == Keys{"num_key_value_heads"});
+  CHECK(check_config(R"(, "model_type": "qwen3")").dimensions == Keys{"model_type"});
+}
+
+TEST_CASE("an address that the cores do not read convicts, and one that is absent or stale does not") {
+  const Report wrong = check_config(R"(, "addr_qk": 9216, "addr_kv": 34816)");
+  CHECK(wrong.dimensions == Keys{"addr_kv"});
+  CHECK_CONTAINS(wrong.remedies.at(0), "Set addr_kv to 33792");
+  CHECK(check_config(R"(, "addr_qk": 9216, "addr_kv": 33792, "addr_l_begin_mha": 54272)").verdict == Verdict::NoHang);
+  CHECK_CONTAINS(to_text(check_config("")), "addr_qk and addr_kv");
+}
+
+TEST_CASE("a model under its own name is shown the nearest set, and each way out with its cost") {
+  const Report report =
+      check_config(R"(, "vocab_size": 32000, "intermediate_size": 13824, "num_hidden_layers": 32)", "mine");
+  CHECK(report.verdict == Verdict::Undetermined);
+  const Json model = to_json(report)["model"];
+  CHECK(model["nearest_sets"].size() == 3);
+  CHECK(model["nearest_sets"][0]["name"] == "own");
+  CHECK(model["nearest_sets"][0]["differences"].size() == 2);
+  CHECK(model["nearest_sets"][2]["name"] == "qwen");
+  // Our designs have one bit a weight.
+  CHECK(model["remedies"][0]["bytes_per_token"] == 3 * 512 * 32 * 4096 / 8);
+  CHECK(model["remedies"][1]["to"] == 126977);
+  CHECK(model["remedies"][1]["bytes_per_token"] == (131072 - 32000) * 4096 / 8);
+  CHECK(model["remedies"][2]["within_limits"] == true);
+  CHECK_CONTAINS(to_text(report), "Against own, the nearest installed set");
+}
+
+TEST_CASE("more K/V heads cannot be padded, and take another set's attention and a rebuild") {
+  const Report report = check_config(R"(, "num_key_value_heads": 16)");
+  REQUIRE(report.remedies.size() == 2);
+  CHECK_CONTAINS(report.remedies[0], "Take attn.xclbin from qwen");
+  CHECK_CONTAINS(report.remedies[1], "No padding mends num_key_value_heads");
+  CHECK_CONTAINS(report.remedies[1], "NUM_KV_HEADS=16");
+  CHECK_CONTAINS(report.remedies[1], "outside the kit's limits");
+  CHECK_CONTAINS(check_config(R"(, "num_key_value_heads": 4)").remedies.at(0), "Repeat each head");
+}
+
+TEST_CASE("an unknown family, or a missing size, is named and neither convicts nor clears") {
+  const Report unknown = check_config(R"(, "model_type": "mistral", "vocab_size": 32000)");
+  CHECK(unknown.verdict == Verdict::Undetermined);
+  CHECK_CONTAINS(unknown.headline, "mistral");
+  const Report lacking = check_config(R"(, "vocab_size": null)");
+  CHECK(lacking.verdict == Verdict::Undetermined);
+  CHECK_CONTAINS(lacking.headline, "lacks vocab_size");
 }
 
 TEST_CASE("a config reads the same as people really have it") {
@@ -136,9 +155,11 @@ TEST_CASE("a config reads the same as people really have it") {
   CHECK_CONTAINS(error_of(flm::parse_model_config(Bytes(5000, '[') + Bytes(5000, ']'))), "nested");
 }
 
-TEST_CASE("check --model finds the xclbins where FastFlowLM does") {
+TEST_CASE("check --model finds the xclbins where FastFlowLM does, whatever lies beside them") {
   const TempDir folder;
-  std::ignore = folder.write("flm/xclbins/Mine/layer.xclbin", write_xclbin(llama_like(12288).pdi(), 8));
+  write_set(folder, "flm/xclbins/Mine", with_intermediate(12288));
+  for (const char* stray : {"flm/xclbins/layer.xclbin", "flm/xclbins/Broken/layer.xclbin"})
+    std::ignore = folder.write(stray, "not an xclbin");
   std::ignore = folder.write("flm/flm", "");
   for (const char* model : {"Mine", "Other"})
     std::ignore = folder.write(fmt::format("{}/config.json", model), fmt::format("{{{}}}", kShape));
@@ -147,10 +168,25 @@ TEST_CASE("check --model finds the xclbins where FastFlowLM does") {
                               "PATH=$PATH:flm xdna-trace check --model Mine/config.json",
                               "cd Mine; xdna-trace check --model . --xclbins ../flm",
                               "xdna-trace check --model Other --xclbins flm/xclbins/Mine"}) {
-    CHECK_CONTAINS(shell(fmt::format("cd {}; {}", folder.path(), command)).output,
-                   "intermediate_size is 14336, built for 12288");
+    CHECK_CONTAINS(with_own_cache(folder, command).output, "intermediate_size is 14336, built for 12288");
   }
-  CHECK(shell(fmt::format("cd {}; xdna-trace check --model Other --xclbins flm", folder.path())).status == 4);
+  CHECK(with_own_cache(folder, "xdna-trace check --model Other --xclbins flm").status == 4);
+}
+
+TEST_CASE("a design is executed once, and a damaged cache is made again") {
+  const TempDir folder;
+  write_set(folder, "set", kLlama8b);
+  std::ignore = folder.write("config.json", fmt::format("{{{}}}", kShape));
+  const auto check = [&] { return with_own_cache(folder, "xdna-trace check --model . --xclbins set").status; };
+  CHECK(check() == 0);
+  const std::string cache = entries_of(folder.path("cache/xdna-trace")).at(0);
+  const Bytes filled = contents(cache);
+  CHECK(check() == 0);
+  CHECK(contents(cache) == filled);
+
+  std::filesystem::resize_file(cache, 100);
+  CHECK(check() == 0);
+  CHECK(contents(cache) == filled.substr(0, 100) + filled);
 }
 
 }  // namespace xdna::test

@@ -8,7 +8,7 @@ namespace {
 /// How the job failed, or nothing if it did not.
 std::optional<causes::FailedCommand::Failure> failure_of(const Timeline& timeline, const Job& job) {
   using Failure = causes::FailedCommand::Failure;
-  if (!has_failed(job) || is_hung(timeline, job)) return std::nullopt;
+  if (!has_failed(job) || is_hung(timeline, job) || is_wiped_packet(timeline, job)) return std::nullopt;
   if (job.result != 0) return Failure::Refused;
   if (job.status != 0) return Failure::FirmwareStatus;
   if (job.answered) return Failure::FirmwareState;

@@ -217,7 +217,15 @@ Words words_for(const causes::InheritedJob& cause, const Diagnosis& diagnosis) {
 
 Words words_for(const causes::Fallout& cause, const Diagnosis& /*diagnosis*/) {
   Words words;
-  words.text = fmt::format("{} hung too, after the first", count_text(cause.later_hangs, "submission"));
+  std::vector<std::string> parts;
+  if (cause.later_hangs != 0)
+    parts.push_back(count_text(cause.later_hangs, "submission") + " hung too, after the first");
+  if (cause.wiped_packets != 0) {
+    parts.push_back(
+        fmt::format("{} failed because the program reused a packet that the driver had overwritten at the timeout",
+                    count_text(cause.wiped_packets, "later submission")));
+  }
+  words.text = list_text(parts);
   return words;
 }
 

@@ -159,7 +159,8 @@ Words checked_and_clean(const grounds::StreamCheck& check, const Diagnosis& diag
         diagnosis.cores->executed == 1 ? "the one was" : fmt::format("all {} were", diagnosis.cores->executed)));
   }
   if (check.has_buffers) words.ruled_out.emplace_back("A descriptor outside its buffer.");
-  if (check.phase != flm::Phase::Unknown)
+  if (check.phase != flm::Phase::Unknown && diagnosis.cores && diagnosis.cores->opaque.empty() &&
+      diagnosis.findings.empty())
     words.ruled_out.push_back(
         fmt::format("A {} stream for another model shape than its design.", name_of(check.phase)));
   return words;

@@ -48,13 +48,26 @@ Words words_for(const causes::BaselineDifference& cause, const Diagnosis& diagno
 Words words_for(const grounds::FaultyRun& run, const Diagnosis& diagnosis);
 Words words_for(const grounds::StreamCheck& check, const Diagnosis& diagnosis);
 
-// shapes.cpp: FastFlowLM's models.
+// shapes.cpp: FastFlowLM's streams.
 Words words_for(const causes::StreamShape& cause, const Diagnosis& diagnosis);
+/// The headline and the next step for a stream that was made for another model than its design.
+void advise_on_shape(const Diagnosis& diagnosis, Words& words);
+
+/// "This model's head_dim does not fit ...".
+std::string misfit_sentence(const Diagnosis& diagnosis);
+
+// models.cpp: a model's config.json against its xclbins.
 Words words_for(const causes::ModelShape& cause, const Diagnosis& diagnosis);
 Words words_for(const causes::EngineChoice& cause, const Diagnosis& diagnosis);
 Words words_for(const grounds::ModelCheck& check, const Diagnosis& diagnosis);
-/// The headline and the next step for a stream that was made for another model than its design.
-void advise_on_shape(const Diagnosis& diagnosis, Words& words);
+
+// remedies.cpp
+std::vector<std::string> remedy_sentences(const ModelFit& model);
+
+// fastflowlm.cpp: a recorded FastFlowLM process.
+std::vector<std::string> flm_lines(const FlmAccount& account);
+/// "Llama-3.1-8B-NPU2: llama, 32q/8kv, head size 128, ..."; empty if nothing is known.
+std::string flm_model_text(const FlmNote& note);
 
 // device.cpp: the firmware, the driver and the machine.
 Words words_for(const causes::FatalError& cause, const Diagnosis& diagnosis);
