@@ -59,6 +59,8 @@ struct FlmAccount {
   };
   FlmNote note{};
   std::optional<Run> run{};
+  /// The process has another name, and only a design of it is laid out as FastFlowLM's layers are.
+  bool is_presumed = false;
 };
 
 /// A capture against that of a good run, with the first run that differs.

@@ -101,7 +101,7 @@ void add_flm_account(const Timeline& timeline, Diagnosis& diagnosis) {
     if (finding.place && finding.place->submission == submission && finding.place->phase == flm::Phase::Unknown)
       finding.place->phase = run.phase;
   }
-  diagnosis.fastflowlm = {note, run};
+  diagnosis.fastflowlm = {note, run, !timeline[client].is_named_flm()};
 }
 
 }  // namespace xdna

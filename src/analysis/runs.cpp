@@ -1,5 +1,8 @@
 #include "analysis/runs.h"
 
+#include "formats/ioctl.h"
+#include "formats/mailbox.h"
+
 namespace xdna {
 namespace {
 
@@ -73,10 +76,10 @@ bool is_wiped_packet(const Timeline& timeline, const Job& job) {
   if (!has_failed(job) || job.result != 0 || job.command_count == 0) return false;
   const uint32_t index = std::min<uint32_t>(job.is_chain ? job.failed_command : 0, job.command_count - 1);
   const Command& command = timeline.commands[job.first_command + index];
-  // The word there is the NPU's generation (amdxdna_ctx_health, in the driver's amdxdna_ctx.h), and no buffer's
-  // address.
-  constexpr uint32_t kLowestAddress = 4096;
-  if (!command.packet_read || command.stream_address >= kLowestAddress) return false;
+  // Where the stream's address was, a health report has an op's index, or none (amdxdna_ctx_health, in the driver's
+  // amdxdna_ctx.h).
+  const bool is_op_index = command.stream_address < XDNA_HEAP_BASE || command.stream_address == mailbox::kNoOpIndex;
+  if (!command.packet_read || !is_op_index) return false;
   return std::ranges::any_of(timeline[job.context].jobs, [&](JobId earlier) {
     return timeline[earlier].timed_out && timeline[earlier].ended_ns < job.submitted_ns;
   });

@@ -65,10 +65,12 @@ size_t load_designs(const std::string& folder) {
     CHECK(checker.check(must(parse_txn(nothing)), {}).not_analysed.empty());
     // No other design may be taken for a layer or an lm_head, and FastFlowLM's own have the phases of their names.
     const std::string name = path.filename();
-    CHECK((checker.layout() == flm::Phase::Layer) == (name == "layer.xclbin"));
-    CHECK((checker.layout() == flm::Phase::LmHead) == (name == "lm_head.xclbin"));
-    if (checker.layout() != flm::Phase::Unknown && flm::layout_named(name) != flm::Phase::Unknown)
-      CHECK(checker.layout() == flm::layout_named(name));
+    const flm::Phase named = flm::layout_named(name);
+    if (checker.layout() == flm::Phase::Layer) CHECK_CONTAINS(name, "layer");
+    if (checker.layout() == flm::Phase::LmHead) CHECK_CONTAINS(name, "head");
+    const bool must_be_known = named == flm::Phase::Layer || named == flm::Phase::LmHead;
+    if (must_be_known || (checker.layout() != flm::Phase::Unknown && named != flm::Phase::Unknown))
+      CHECK(checker.layout() == named);
     if (checker.layout() == flm::Phase::Attention)
       CHECK((name.find("attn") != std::string::npos || name.find("attention") != std::string::npos ||
              name == "swa.xclbin"));

@@ -33,18 +33,21 @@ std::vector<std::string> flm_lines(const FlmAccount& account) {
   if (!account.run) return {};
   const FlmAccount::Run& run = *account.run;
   const FlmNote& note = account.note;
-  std::vector<std::string> lines{fmt::format("FastFlowLM{} was in {}{}.",
-                                             note.version.empty() ? "" : " " + note.version, phase_text(run),
-                                             run.xclbin.empty() ? "" : ", on " + run.xclbin)};
+  const std::string who = account.is_presumed    ? "If this is FastFlowLM, as its designs suggest, it"
+                          : note.version.empty() ? "FastFlowLM"
+                                                 : "FastFlowLM " + note.version;
+  std::vector<std::string> lines{
+      fmt::format("{} was in {}{}.", who, phase_text(run), run.xclbin.empty() ? "" : ", on " + run.xclbin)};
   if (const std::string model = flm_model_text(note); !model.empty())
     lines.push_back(fmt::format("Its model is {}.", model));
   if (run.timeout_ignored) {
-    lines.push_back(fmt::format(
-        "FastFlowLM takes no notice when such a run times out{}. Do not trust its output from then on, though it exits "
-        "0 "
-        "or answers HTTP 200.",
-        run.later_submissions != 0 ? ", and went on to make " + count_text(run.later_submissions, "more submission")
-                                   : ""));
+    const std::string went_on = run.later_submissions != 0
+                                    ? ", and went on to make " + count_text(run.later_submissions, "more submission")
+                                    : "";
+    lines.push_back(
+        fmt::format("FastFlowLM takes no notice when such a run times out{}. Do not trust its output from then on, "
+                    "though it exits 0 or answers HTTP 200.",
+                    went_on));
   }
   return lines;
 }
