@@ -7,9 +7,19 @@
 #define ERT_START_CU 0
 #define ERT_CHAIN 19
 #define ERT_START_NPU 20
+#define ERT_FULL_ELF 22
 #define CHAIN_HANDLES_AT 28
 #define MAX_CUS 32
 #define MAX_HANDLES 512
+
+// In a stream, in a PDI, and in the header of one of its partitions.
+#define FIRST_OP_AT 16
+#define OP_LOAD_PDI 8
+#define PDI_FIRST_PARTITION_AT 32
+#define PARTITION_WORDS_AT 8
+#define PARTITION_NEXT_AT 12
+#define PARTITION_DATA_AT 32
+#define MAX_PARTITIONS 4
 
 // A context may copy a burst of streams, and then so many bytes a millisecond. Shapes that it has not
 // submitted before have their own, larger budget.
@@ -85,6 +95,16 @@ __noinline int take_sample(__u32 client, __u32 hwctx, __u32 bytes, __u32 ops) {
   return true;
 }
 
+// A full ELF's stream starts by loading its design. The op does not say how long that is, and its headers do. The
+// layouts are in formats/txn.cpp and formats/pdi.cpp. Global, so that the verifier checks it once.
+__noinline __u32 pdi_bytes(__u64 pdi) {
+  __u64 partition = pdi + 4UL * read_u32(pdi + PDI_FIRST_PARTITION_AT);
+  for (int i = 1; i < MAX_PARTITIONS && read_u32(partition + PARTITION_NEXT_AT) != 0; ++i) {
+    partition = pdi + 4UL * read_u32(partition + PARTITION_NEXT_AT);
+  }
+  return 4 * (read_u32(partition + PARTITION_DATA_AT) + read_u32(partition + PARTITION_WORDS_AT));
+}
+
 static __always_inline void emit_command(const struct submission* submission, __u32 index, __u64 packet) {
   const __u32 header = read_u32(packet);
   const __u32 bytes = 4 + 4 * packet_words(header);
@@ -96,8 +116,13 @@ static __always_inline void emit_command(const struct submission* submission, __
       heap_address(submission->client, read_u64(payload + (packet_opcode(header) == ERT_START_CU ? 8 : 0)));
   if (stream == 0) return;
   const __u64 counts = read_u64(stream + 8);  // the stream's own header: ops, then bytes
-  if (take_sample(submission->client->id, submission->hwctx, counts >> 32, (__u32)counts)) {
+  const bool loads_design =
+      packet_opcode(header) == ERT_FULL_ELF && (__u8)read_u32(stream + FIRST_OP_AT) == OP_LOAD_PDI;
+  const __u64 design = loads_design ? heap_address(submission->client, read_u64(stream + FIRST_OP_AT + 8)) : 0;
+  const __u32 design_bytes = design != 0 ? pdi_bytes(design) : 0;
+  if (take_sample(submission->client->id, submission->hwctx, (counts >> 32) + design_bytes, (__u32)counts)) {
     emit_data(DATA_STREAM, index, stream, counts >> 32);
+    if (design != 0) emit_data(DATA_PDI, index, design, design_bytes);
   }
 }
 

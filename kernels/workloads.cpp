@@ -28,6 +28,18 @@ pb::Plan::Step& add_step(pb::Plan& plan, Flow flow) {
   return step;
 }
 
+/// A run of a computing kernel on seeded inputs, and the check of its output against `reference(first, second)`.
+template <typename Reference>
+void add_scalar_run(pb::Plan& plan, pb::Plan::Step& step, uint32_t stream, const ScalarSizes& sizes,
+                    Reference reference) {
+  const auto seed = static_cast<uint32_t>(plan.buffers_size());
+  const Bytes first = noise(sizes.first, seed + 1);
+  const Bytes second = noise(sizes.second, seed + 2);
+  const uint32_t output = add_buffer(plan, sizes.output);
+  add_run(step, stream, {output, add_buffer(plan, first.size(), first), add_buffer(plan, second.size(), second)});
+  add_check(step, output, reference(first, second));
+}
+
 }  // namespace
 
 pb::Plan attention_plan(const AttentionShape& shape, const AttentionShape& built, Flow flow) {
@@ -97,6 +109,30 @@ pb::Plan counting_plan(const ModelShape& shape, const ModelShape& built, Flow fl
     *plan.add_steps() = layers;
     *plan.add_steps() = lm_head;
   }
+  return plan;
+}
+
+pb::Plan computed_attention_plan(const AttentionShape& shape, const AttentionShape& built, Flow flow) {
+  pb::Plan plan = plan_for(computed_attention_pdi(built), *built.array);
+  const ScalarSizes sizes = computed_attention_sizes(shape);
+  const uint32_t stream = add_stream(plan, scalar_stream(sizes, shape.tokens, *shape.array));
+  add_scalar_run(plan, add_step(plan, flow), stream, sizes, [&](ByteView query, ByteView key_value) {
+    return computed_attention_reference(shape, query, key_value);
+  });
+  return plan;
+}
+
+pb::Plan computed_decode_plan(const ModelShape& shape, const ModelShape& built, Flow flow) {
+  pb::Plan plan = plan_for(computed_decode_pdi(built), *built.array);
+  for (const MatrixPhase phase : {MatrixPhase::Layer, MatrixPhase::LmHead}) {
+    const ScalarSizes sizes = computed_decode_sizes(shape, phase);
+    const uint32_t stream = add_stream(plan, scalar_stream(sizes, static_cast<uint32_t>(phase), *shape.array));
+    pb::Plan::Step& step = add_step(plan, flow);
+    step.set_runlist(phase == MatrixPhase::Layer);
+    for (uint32_t run = 0; run < (step.runlist() ? shape.layers : 1); ++run)
+      add_scalar_run(plan, step, stream, sizes, matrix_vector_reference);
+  }
+  for (int step = 0; step < 2 * static_cast<int>(shape.tokens - 1); ++step) *plan.add_steps() = plan.steps(step);
   return plan;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/compute.h"
 #include "kernels/counting.h"
 #include "kernels/decode.h"
 #include "plan/plan.h"
@@ -16,5 +17,9 @@ pb::Plan decode_plan(const ModelShape& shape, const ModelShape& built, Flow flow
 
 /// The same steps, on the design whose cores count blocks.
 pb::Plan counting_plan(const ModelShape& shape, const ModelShape& built, Flow flow);
+
+/// With the arithmetic.
+pb::Plan computed_attention_plan(const AttentionShape& shape, const AttentionShape& built, Flow flow);
+pb::Plan computed_decode_plan(const ModelShape& shape, const ModelShape& built, Flow flow);
 
 }  // namespace xdna

@@ -24,6 +24,8 @@ enum class FindingKind : uint8_t {
   PossibleDeadlock,
   QueueHazard,
   DescriptorReuse,
+  SharedArbiter,
+  OtherGeneration,
   UnfinishedWork,
   UnwrittenParameter,
   TokenLeak,

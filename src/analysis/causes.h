@@ -74,6 +74,13 @@ struct LeakedTokens {
   TokenLeak leak;
 };
 
+struct OtherGeneration {
+  static constexpr FindingKind kKind = FindingKind::OtherGeneration;
+  std::string_view stream, other;
+  /// If not, it is the design's code that differs.
+  bool is_device = false;
+};
+
 struct StreamShape {
   static constexpr FindingKind kKind = FindingKind::Shape;
   flm::Mismatch mismatch;
@@ -305,6 +312,7 @@ using Cause = std::variant<
     causes::UnfinishedRun,
     causes::UnwrittenParameters,
     causes::LeakedTokens,
+    causes::OtherGeneration,
     causes::StreamShape,
     causes::ModelShape,
     causes::EngineChoice,

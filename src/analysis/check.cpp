@@ -1,6 +1,7 @@
 #include "analysis/check.h"
 
-#include "analysis/design_checker.h"
+#include "analysis/array_snapshot.h"
+#include "analysis/traffic_diff.h"
 
 namespace xdna {
 namespace {
@@ -44,6 +45,7 @@ Diagnosis check_streams(std::span<const Txn> streams, const std::optional<Pdi>& 
                              .has_design = design.has_value(),
                              .has_cores = checker.has_cores(),
                              .has_buffers = buffers.complete};
+  if (const Op* load = opening_load(streams.front())) check.loads_pdi = load->value;
   for (const Txn& stream : streams) {
     check.ops += stream.ops.size();
     check.uncounted_bytes += uncounted_bytes(stream);
@@ -78,8 +80,29 @@ Diagnosis check_streams(std::span<const Txn> streams, const std::optional<Pdi>& 
   }
   if (diagnosis.verdict == Verdict::DmaMismatch) blame_model_shape(diagnosis);
   if (last.cores.executed + last.cores.opaque.size() != 0) diagnosis.cores = {last.cores.executed, last.cores.opaque};
+  diagnosis.array = snapshot_of(last);
   diagnosis.grounds = check;
   return diagnosis;
+}
+
+BaselineComparison compare_streams(const Txn& stream, const Txn& good) {
+  BaselineComparison comparison;
+  comparison.compared = 1;
+  list_differences(traffic_of(stream), traffic_of(good), comparison);
+  return comparison;
+}
+
+TracedRun trace_streams(std::span<const Txn> streams, const Pdi& design, const Buffers& buffers, Cores cores) {
+  ArrayModel model(design, core::Interpreter::Mode::Memoized);
+  if (cores == Cores::Opaque || model.execution().executing_cores() == 0) model = ArrayModel(design, kMostBuffering);
+  TracedRun traced;
+  model.state().history = &traced.history;
+  for (const Txn& stream : streams) {
+    traced.last = model.run(stream, buffers);
+    if (traced.last.stall || !traced.last.not_analysed.empty()) break;
+  }
+  traced.history.finish();
+  return traced;
 }
 
 }  // namespace xdna

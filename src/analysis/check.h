@@ -19,4 +19,14 @@ inline Diagnosis check_stream(const Txn& stream, const std::optional<Pdi>& desig
   return check_streams({&stream, 1}, design, buffers, cores);
 }
 
+/// How a stream's traffic and parameters differ from those of one that worked.
+BaselineComparison compare_streams(const Txn& stream, const Txn& good);
+
+/// The model's run of some streams, as far as the first that does not end.
+struct TracedRun {
+  RunHistory history;
+  RunResult last;
+};
+TracedRun trace_streams(std::span<const Txn> streams, const Pdi& design, const Buffers& buffers, Cores cores);
+
 }  // namespace xdna

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <memory>
+
 #include "analysis/causes.h"
+#include "analysis/names.h"
 #include "flm/remedies.h"
 
 // The part of an answer that needs no wording. A Diagnosis adds typed findings to it, and a Report adds sentences.
@@ -99,6 +102,24 @@ struct CoreCoverage {
   bool from_bundle = false;
 };
 
+/// The array at a stall.
+struct ArraySnapshot {
+  /// A DMA channel, or the core in its tile.
+  struct Link {
+    ChannelId channel{};
+    bool is_core = false;
+    bool operator==(const Link&) const = default;
+  };
+  /// Answers to the array-status query, either of which may be empty.
+  Bytes device{}, model{};
+  /// Some drivers give only the DMA channels' part.
+  bool device_has_cores = false;
+  /// Who waits for whom, from the awaited channel on.
+  std::vector<Link> chain{};
+  /// It follows the device's status, since the model does not stall.
+  bool is_device_chain = false;
+};
+
 struct Conclusion {
   Verdict verdict = Verdict::NoHang;
   Confidence confidence = Confidence::Likely;
@@ -121,6 +142,8 @@ struct Conclusion {
 
   std::optional<CaptureSummary> source{};        // only for a capture
   std::optional<CoreCoverage> cores{};           // only where cores were to be executed
+  std::optional<ArraySnapshot> array{};          // only at a stall
+  std::shared_ptr<const Names> names{};          // only with `--names`
   std::optional<ModelFit> model{};               // only for `check --model`
   std::optional<FlmAccount> fastflowlm{};        // only for a capture of FastFlowLM
   std::optional<BaselineComparison> baseline{};  // only with a baseline

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "array/explain.h"
+
 namespace xdna {
 namespace {
 
@@ -74,6 +76,14 @@ void add_core_findings(CheckedRun& run, size_t last_op) {
   if (run.outcome == Outcome::Deadlock) put_first(run.findings, is_parameter_at_fault);
 }
 
+void compare_generations(CheckedRun& run, const Txn& stream, const hardware::Array* array, bool is_device) {
+  const hardware::Array* named = hardware::find_array(stream.generation);
+  if (array == nullptr || named == nullptr || named->generation == array->generation) return;
+  if (std::ranges::count(run.findings, FindingKind::OtherGeneration, &Finding::kind) != 0) return;
+  const auto place = std::ranges::find(run.findings, Severity::Note, &Finding::severity);
+  run.findings.emplace(place, causes::OtherGeneration{named->name, array->name, is_device});
+}
+
 std::vector<Finding> inherited_findings(std::vector<Finding> earlier, const std::vector<Finding>& own) {
   const auto is_unfinished = [](const Finding& finding) { return finding.kind() == FindingKind::UnfinishedWork; };
   if (!put_first(earlier, is_parameter_at_fault) && !put_first(earlier, is_unfinished)) return own;
@@ -133,6 +143,8 @@ CheckedRun DesignChecker::check(const Txn& stream, const Buffers& buffers, const
         leak->stops_array() ? Severity::Defect : Severity::Hazard;
   }
   add_core_findings(run, std::max<size_t>(stream.ops.size(), 1) - 1);
+  compare_generations(run, stream, judge_.array_of_code(), false);
+  if (run.outcome == Outcome::Deadlock) run.array_status = status_dump(judge_.fullest_state());
   const bool may_be_misshapen = has_cores() && !satisfies_cores(run);
   if (!may_be_misshapen && layout_ == flm::Phase::Unknown) return run;
 

@@ -20,6 +20,8 @@ struct CheckedRun {
   CoreAccount cores{};
   flm::Phase phase = flm::Phase::Unknown;
   uint64_t steps = 0;
+  /// At a deadlock, as the device would answer a query for it.
+  Bytes array_status{};
 
   /// The model cannot go on from it.
   [[nodiscard]] bool stopped() const { return stall || outcome == Outcome::NotAnalysed; }
@@ -34,6 +36,9 @@ bool depends_on_earlier_runs(const Finding& finding);
 
 /// Adds the findings for the run's stall and for its account of the cores, and puts the gravest first.
 void add_core_findings(CheckedRun& run, size_t last_op);
+
+/// Adds a finding if the stream is for another array than this, which is the device's or the design's. It may be null.
+void compare_generations(CheckedRun& run, const Txn& stream, const hardware::Array* array, bool is_device);
 
 /// The findings of a run that hangs of an earlier one's unfinished work, after those of that run, the cause first.
 std::vector<Finding> inherited_findings(std::vector<Finding> earlier, const std::vector<Finding>& own);

@@ -1,6 +1,7 @@
 #include "analysis/diagnose.h"
 
 #include "analysis/arbiter.h"
+#include "analysis/array_snapshot.h"
 #include "analysis/background.h"
 #include "analysis/baseline.h"
 #include "analysis/flm_account.h"
@@ -81,6 +82,7 @@ Diagnosis conclude(const Case& facts, bool live) {
   add_process(facts, diagnosis);
   add_source(facts, live, diagnosis);
   add_flm_account(facts.timeline, diagnosis);
+  add_device_state(facts.timeline, diagnosis);
   if (!diagnosis.cores) diagnosis.cores = facts.streams.cores;
   diagnosis.model_steps = facts.streams.steps;
   if (facts.timeline.recording.derived) diagnosis.hang_observed = false;

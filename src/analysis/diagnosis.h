@@ -122,6 +122,11 @@ struct StreamCheck {
   /// After the last op that the header counts.
   size_t uncounted_bytes = 0;
   bool has_design = false, has_cores = false, has_buffers = false;
+  /// The id of the PDI that the first stream loads, as a full ELF's does.
+  std::optional<uint32_t> loads_pdi{};
+  /// Of a full ELF: the stream that the rest is about, and all that were checked.
+  std::string section{};
+  std::vector<std::string> sections{};
 };
 
 /// `check --model`.

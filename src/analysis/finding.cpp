@@ -21,6 +21,7 @@ FindingKind kind_of(const causes::StreamDefect& cause) {
     case DefectKind::QueueOverflow: return FindingKind::QueueOverflow;
     case DefectKind::QueueHazard: return FindingKind::QueueHazard;
     case DefectKind::ReuseHazard: return FindingKind::DescriptorReuse;
+    case DefectKind::ArbiterHazard: return FindingKind::SharedArbiter;
   }
   return FindingKind::BadDescriptor;
 }

@@ -47,6 +47,8 @@ CheckedRun RunSource::check(DesignChecker& checker, RunId id, uint64_t& steps) {
   const ClientId client = timeline_[timeline_[id.job].context].client;
   CheckedRun run = checker.check(*stream, buffers_of(timeline_, id, patched_arguments(*stream)),
                                  [&] { return layer_design(client); });
+  const hardware::Npu* npu = hardware::find_npu(timeline_.recording.pci_device, timeline_.recording.pci_revision);
+  compare_generations(run, *stream, npu != nullptr ? &npu->array : nullptr, true);
   steps += run.steps + bytes.size() / kStreamBytesPerStep + kStepsPerRun;
   return run;
 }

@@ -69,8 +69,14 @@ void CoreJudge::run_first(const Trial& trial) {
   if (!run.stall) return;
   ArrayModel generous = trial.before;
   if (!ends(trial, generous, kGenerous)) return;
-  run.stall.reset();
   run.defects.clear();
+  const auto kept_out = std::ranges::find(run.stall->chain, Blocked::OnArbiter, &Waiter::blocked);
+  if (kept_out != run.stall->chain.end()) {
+    ArrayModel roomy = trial.before;
+    if (!ends(trial, roomy, {.buffering_bytes = kMostBuffering}))
+      run.defects.push_back({DefectKind::ArbiterHazard, run.stall->op, kept_out->channel, kept_out->descriptor});
+  }
+  run.stall.reset();
   model_ = std::move(generous);
 }
 
@@ -148,8 +154,9 @@ CoreRun CoreJudge::judge(const Txn& stream, const Buffers& buffers) {
   }
 
   std::optional<Stall>& stall = result.run.stall;
-  std::erase_if(result.run.defects,
-                [&](const Defect& defect) { return stall || defect.kind != DefectKind::QueueOverflow; });
+  std::erase_if(result.run.defects, [&](const Defect& defect) {
+    return stall || (defect.kind != DefectKind::QueueOverflow && defect.kind != DefectKind::ArbiterHazard);
+  });
   account.unwritten = take_unwritten();
   account.unwritten_at_op = result.run.assumed_at_op.value_or(0);
   if (stall) {

@@ -5,7 +5,7 @@
 namespace xdna {
 
 struct CoreRun {
-  /// Its defects are left to the quick model, all but an overflowing queue.
+  /// Its defects are left to the quick model, all but an overflowing queue and a shared arbiter.
   RunResult run;
   CoreAccount account;
   /// False if no core could be followed to the run's end, so that only the quick model has anything to say.

@@ -54,6 +54,12 @@ void visit_fields(TileKind kind, D& d, Visit visit) {
     visit(d.acquires, {7, 15, 15});
     visit(d.acquire_value, {7, 14, 8});
     visit(d.acquire_lock, {7, 7, 0});
+    visit(d.zeros_before[0], {1, 31, 26});
+    visit(d.zeros_before[1], {3, 31, 27});
+    visit(d.zeros_before[2], {4, 30, 27});
+    visit(d.zeros_after[0], {5, 22, 17});
+    visit(d.zeros_after[1], {5, 27, 23});
+    visit(d.zeros_after[2], {5, 31, 28});
   } else {
     visit(d.length, {0, 13, 0});
     visit(d.address, {0, 27, 14});
@@ -108,6 +114,28 @@ uint64_t word_offset(const Descriptor& descriptor, uint64_t index) {
 uint64_t contiguous_words(const Descriptor& descriptor, uint64_t index) {
   if (descriptor.step[0] != 1) return 1;
   return descriptor.wrap[0] == 0 ? descriptor.length - index : descriptor.wrap[0] - index % descriptor.wrap[0];
+}
+
+Piece piece_at(const Descriptor& descriptor, Direction direction, uint64_t index) {
+  constexpr std::array<uint32_t, 3> kNoZeros{};
+  const bool pads = descriptor.zeros_before != kNoZeros || descriptor.zeros_after != kNoZeros;
+  if (!pads || direction == Direction::S2mm || descriptor.wrap[0] == 0)
+    return {word_offset(descriptor, index), contiguous_words(descriptor, index)};
+
+  Piece piece{.offset = 0, .words = 1};
+  size_t dimension = 0;
+  for (; dimension < descriptor.wrap.size() && descriptor.wrap[dimension] != 0; ++dimension) {
+    const uint64_t first = descriptor.zeros_before[dimension];
+    const uint64_t end = first + descriptor.wrap[dimension];
+    const uint64_t turn = end + descriptor.zeros_after[dimension];
+    const uint64_t place = index % turn;
+    if (place < first || place >= end) return {.offset = std::nullopt, .words = piece.words};
+    if (dimension == 0 && descriptor.step[0] == 1) piece.words = end - place;
+    piece.offset = piece.offset.value_or(0) + (place - first) * descriptor.step[dimension];
+    index /= turn;
+  }
+  piece.offset = piece.offset.value_or(0) + index * descriptor.step[dimension];
+  return piece;
 }
 
 uint64_t reach_bytes(const Descriptor& descriptor, uint32_t runs) {

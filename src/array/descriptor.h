@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "array/registers.h"
 
@@ -25,6 +26,8 @@ struct Descriptor {
   /// Lock values are signed 7-bit numbers: see `lock_amount`.
   uint32_t acquires = 0, acquire_lock = 0, acquire_value = 0;
   uint32_t release_lock = 0, release_value = 0;
+  /// A memory tile can send zeros before and after each turn of a dimension. They count towards `length`.
+  std::array<uint32_t, 3> zeros_before{}, zeros_after{};
 
   [[nodiscard]] uint64_t bytes() const { return uint64_t{4} * length; }
   bool operator==(const Descriptor&) const = default;
@@ -43,6 +46,15 @@ uint64_t word_offset(const Descriptor& descriptor, uint64_t index);
 
 /// How many words from `index` on lie next to each other.
 uint64_t contiguous_words(const Descriptor& descriptor, uint64_t index);
+
+/// Words of a transfer that lie next to each other, or that are all padding.
+struct Piece {
+  /// As `word_offset`; nothing for padding.
+  std::optional<uint64_t> offset;
+  uint64_t words = 0;
+};
+/// The piece that starts at word `index`. Only a sender pads.
+Piece piece_at(const Descriptor& descriptor, Direction direction, uint64_t index);
 
 /// One past the furthest byte that `runs` runs of the descriptor touch, from its address.
 uint64_t reach_bytes(const Descriptor& descriptor, uint32_t runs);

@@ -7,18 +7,6 @@
 namespace xdna {
 namespace {
 
-/// Every channel with a route to this one, whether or not it has work.
-std::vector<uint16_t> routed_senders(const ArrayState& state, ChannelId receiver) {
-  std::vector<uint16_t> found;
-  for (const Channel& sender : state.channels) {
-    if (sender.id.direction != Direction::Mm2s || !ArrayState::exists(sender.id)) continue;
-    for (const auto& target : state.switches.trace(sender.id, std::nullopt).receivers) {
-      if (target.channel == receiver) found.push_back(ArrayState::channel_index(sender.id));
-    }
-  }
-  return found;
-}
-
 bool wants_data(const Channel& channel) {
   return !channel.tasks.empty() && channel.phase == Phase::Transfer && channel.id.direction == Direction::S2mm;
 }
@@ -100,6 +88,17 @@ size_t end_of_chain(const std::vector<Node>& nodes) {
 
 }  // namespace
 
+std::vector<uint16_t> routed_senders(const ArrayState& state, ChannelId receiver) {
+  std::vector<uint16_t> found;
+  for (const Channel& sender : state.channels) {
+    if (sender.id.direction != Direction::Mm2s || !ArrayState::exists(sender.id)) continue;
+    for (const auto& target : state.switches.trace(sender.id, std::nullopt).receivers) {
+      if (target.channel == receiver) found.push_back(ArrayState::channel_index(sender.id));
+    }
+  }
+  return found;
+}
+
 Stall explain_stall(ArrayState& state, Engine& engine, Channel& awaited, bool no_token) {
   const Agent first = ArrayState::channel_index(awaited.id);
   const std::vector<Node> nodes = no_token ? std::vector<Node>{{first}} : search_blockers(state, engine, first);
@@ -141,10 +140,15 @@ Bytes status_dump(const ArrayState& state) {
   }
   for (size_t i = 0; i < kTiles; ++i) {
     const TileId tile = tile_at(i);
-    const size_t first = tile.column * kStatusColumnBytes + status_layout(tile.row).locks;
     for (size_t lock = 0; lock < layout_of(tile).lock_count; ++lock) {
-      store<uint8_t>(dump, first + lock, state.locks[i * kLocksPerTile + lock].value);
+      store<uint8_t>(dump, lock_values_offset(tile) + lock, state.locks[i * kLocksPerTile + lock].value);
     }
+    if (!state.execution || !state.execution->cores[i].executes()) continue;
+    const core::Core& core = state.execution->cores[i].core;
+    uint32_t status = kCoreEnabled;
+    if (core.stop.kind == core::Stop::Kind::Acquire) status |= kCoreOnOwnLock;
+    if (core.stop.kind == core::Stop::Kind::Done) status |= kCoreDone;
+    put(dump, core_status_offset(tile), pack_words({status, core.machine.position.pc}));
   }
   return dump;
 }

@@ -4,6 +4,9 @@
 
 namespace xdna {
 
+/// Every channel with a route to this one, whether or not it has work.
+std::vector<uint16_t> routed_senders(const ArrayState& state, ChannelId receiver);
+
 /// Why nothing that `awaited` depends on can move. `no_token` says that none of its tasks issues one.
 Stall explain_stall(ArrayState& state, Engine& engine, Channel& awaited, bool no_token);
 

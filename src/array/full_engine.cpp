@@ -65,6 +65,8 @@ void FullEngine::relink() {
   } else {
     step_channel(*agent);
   }
+  if (state_.history != nullptr) [[unlikely]]
+    state_.history->note_turn(state_, *agent);
   return true;
 }
 

@@ -19,7 +19,7 @@ Opacity opacity_of(core::Loss loss) {
 bool can_reconfigure(const ArrayState& state, TileId tile) {
   for (const auto [side, count] : layout_of(tile).slave_ports) {
     for (uint8_t number = 0; number < count && (side == Side::Core || side == Side::Dma); ++number) {
-      if (state.switches.trace(tile, {side, number}, std::nullopt).reaches_control) return true;
+      if (state.switches.trace(tile, {side, number}, std::nullopt).reaches_control()) return true;
     }
   }
   return false;

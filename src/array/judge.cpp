@@ -41,6 +41,14 @@ Judgement Judge::judge(const Txn& stream, const Buffers& buffers) {
   return judgement;
 }
 
+const hardware::Array* Judge::array_of_code() const {
+  const std::optional<Execution>& execution = fullest_state().execution;
+  if (!execution) return nullptr;
+  const auto core = std::ranges::find_if(execution->cores, &TileCore::executes);
+  if (core == execution->cores.end()) return nullptr;
+  return core->core.program->isa() == core::Isa::Aie2 ? &hardware::kXdna1 : &hardware::kXdna2;
+}
+
 Hash Judge::fingerprint() {
   if (!cores_ || !follows_cores()) return generous_.fingerprint();
   return {0, at_rest() ? 0 : cores_->runs_since_rest()};

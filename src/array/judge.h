@@ -40,6 +40,8 @@ class Judge {
   Hash fingerprint();
   /// Whether any core is being executed.
   [[nodiscard]] bool follows_cores() const { return cores_ && cores_->follows_cores(); }
+  /// The array whose cores the design's code is for, if any is executed.
+  [[nodiscard]] const hardware::Array* array_of_code() const;
   [[nodiscard]] bool at_rest() const { return !cores_ || cores_->at_rest(); }
   [[nodiscard]] const ArrayState& state() const { return generous_.state(); }
   /// The full model's, while that executes any core.

@@ -32,9 +32,12 @@ void WordMover::for_each_piece(const Channel& channel, uint64_t count, Visit vis
   const Descriptor& descriptor = channel.descriptor;
   for (uint64_t position = 0; position < count; ++work_) {
     const uint64_t index = channel.done_bytes / 4 + position;
-    const uint64_t words = std::min(count - position, contiguous_words(descriptor, index));
-    const Place place = place_of(channel.id.tile, first_word(descriptor) + word_offset(descriptor, index), words);
-    if (place.memory != nullptr) visit(place, position, low_word(words));
+    const Piece piece = piece_at(descriptor, channel.id.direction, index);
+    const uint64_t words = std::min(count - position, piece.words);
+    const Place place =
+        piece.offset ? place_of(channel.id.tile, first_word(descriptor) + *piece.offset, words) : Place{};
+    // Padding is visited as a place in no memory.
+    if (place.memory != nullptr || !piece.offset) visit(place, position, low_word(words));
     position += words;
   }
 }
@@ -62,6 +65,10 @@ bool WordMover::read(const Channel& channel, const StreamPort& port, uint64_t co
     return true;
   }
   for_each_piece(channel, count, [&](Place place, uint64_t position, uint32_t words) {
+    if (place.memory == nullptr) {
+      for (uint32_t i = 0; i < words; ++i) known.push_back({position + i, {}});
+      return;
+    }
     work_ += place.memory->for_each_tracked(place.word, words, [&](uint32_t word, core::Cell cell) {
       known.push_back({position + word - place.word, cell});
     });

@@ -35,7 +35,7 @@ Path resolve(const ArrayState& state, ChannelId sender, std::optional<uint32_t> 
   const Route route = state.switches.trace(sender, packet_id);
   Path path;
   path.unrouted = route.ends_nowhere();
-  path.reconfigures = route.reaches_control;
+  path.reconfigures = route.reaches_control();
   path.packet_switched = route.packet_switched;
   for (const auto& [id, keeps_header] : route.receivers) {
     // A channel that a core paces, or shares with us, is taken to accept whatever comes.

@@ -16,6 +16,8 @@ struct Buffers {
   bool complete = false;
   /// The run is known to use the ELF flow.
   bool patched_by_xrt = false;
+  /// What the buffer holds that the stream sends to the tiles' control ports, if that is known.
+  ByteView control_packets{};
   bool operator==(const Buffers&) const = default;
 };
 
@@ -28,6 +30,7 @@ enum class DefectKind : uint8_t {
   QueueOverflow,    // a push onto a queue that is full however fast the array runs
   QueueHazard,      // a push onto a queue that may still be full
   ReuseHazard,      // a descriptor rewritten while a task may still need it
+  ArbiterHazard,    // a packet that is held up keeps an arbiter from another, which the run needs first
 };
 
 constexpr bool is_hazard(DefectKind kind) { return kind >= DefectKind::QueueHazard; }

@@ -29,10 +29,13 @@ bool copy_payload(ArrayState& state, HostMemory& host, const Channel& channel, s
   const Descriptor& descriptor = channel.descriptor;
   const uint64_t base = descriptor.address + uint64_t{descriptor.iteration} * descriptor.iteration_step;
   for (uint64_t word = channel.done_bytes / 4; !data.empty();) {
-    const std::span<char> piece = data.first(std::min(data.size(), 4 * contiguous_words(descriptor, word)));
-    const uint64_t address = 4 * (base + word_offset(descriptor, word));
-    bool copied = false;
-    if (kind_of(channel.id.tile) != TileKind::Shim) {
+    const Piece next = piece_at(descriptor, channel.id.direction, word);
+    const std::span<char> piece = data.first(std::min(data.size(), 4 * next.words));
+    const uint64_t address = 4 * (base + next.offset.value_or(0));
+    bool copied = !next.offset;
+    if (!next.offset) {
+      std::ranges::fill(piece, '\0');
+    } else if (kind_of(channel.id.tile) != TileKind::Shim) {
       copied = copy_tile_memory(state, channel.id, address, piece);
     } else if (const auto& patch = channel.patch) {
       copied = channel.id.direction == Direction::Mm2s

@@ -96,10 +96,17 @@ bool QuickEngine::receive(Channel& receiver) {
   const Phase before = channel.phase;
   if (channel.phase == Phase::Fetch) state_.fetch(channel);
   if (channel.phase == Phase::Acquire) acquire(channel);
+  const auto note_turn = [&] {
+    if (state_.history != nullptr) state_.history->note_turn(state_, ArrayState::channel_index(channel.id));
+  };
+  note_turn();
   if (channel.phase != Phase::Transfer) return channel.phase != before;
   const bool moved =
       channel.remaining_bytes() == 0 || (channel.id.direction == Direction::Mm2s ? send(channel) : receive(channel));
-  if (moved && channel.remaining_bytes() == 0) finish_descriptor(channel);
+  if (moved && channel.remaining_bytes() == 0) {
+    finish_descriptor(channel);
+    note_turn();
+  }
   return moved || channel.phase != before;
 }
 

@@ -95,7 +95,7 @@ void Switches::leave(Walk& walk, TileId tile, Port master, bool keeps_header) co
   switch (master.side) {
     case Side::Dma: route.receivers.push_back({{tile, Direction::S2mm, master.number}, keeps_header}); break;
     case Side::Core: route.cores.push_back(tile); break;
-    case Side::Control: route.reaches_control = true; break;
+    case Side::Control: route.controlled.push_back(tile); break;
     default: enter(walk, neighbour(tile, master.side), {opposite(master.side), master.number}, keeps_header);
   }
 }

@@ -31,14 +31,15 @@ struct Route {
   std::vector<uint16_t> arbiters;
   /// A port that takes anything: a shim's way out to the firmware.
   bool leaves_array = false;
-  /// A tile's control port, through which data can rewrite registers.
-  bool reaches_control = false;
+  /// The tiles whose control port it reaches, through which data can rewrite registers.
+  std::vector<TileId> controlled;
   /// Some branch ends at a port that is not enabled.
   bool has_dead_end = false;
   bool packet_switched = false;
 
+  [[nodiscard]] bool reaches_control() const { return !controlled.empty(); }
   [[nodiscard]] bool ends_nowhere() const {
-    return receivers.empty() && cores.empty() && !leaves_array && !reaches_control;
+    return receivers.empty() && cores.empty() && !leaves_array && !reaches_control();
   }
 };
 

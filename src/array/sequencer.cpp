@@ -6,6 +6,8 @@
 #include <set>
 #include <utility>
 
+#include "array/control_packets.h"
+#include "array/defects.h"
 #include "array/explain.h"
 #include "array/full_engine.h"
 #include "array/links.h"
@@ -28,9 +30,10 @@ class Sequencer {
       state_.channels[index].moved_bytes = state_.channels[index].queued_bytes = 0;
     const std::vector<uint32_t> tokens_before = unawaited_tokens(state_);
     const size_t assumed_before = assumptions();
-    const bool skips = options_.skip_repeats && options_.host == nullptr && !state_.execution;
+    const bool skips = options_.skip_repeats && options_.host == nullptr && !state_.execution && !state_.history;
     for (; op_ < ops_.size() && !stopped(); ++op_) {
       if (skips) op_ = repeats_.skip(op_, engine_.steps());
+      if (state_.history != nullptr) state_.history->note_op(op_, ops_[op_]);
       execute(ops_[op_]);
       state_.awaits_routes = op_ < last_route_op_;
       if (!result_.assumed_at_op && assumptions() != assumed_before) result_.assumed_at_op = op_;
@@ -44,7 +47,7 @@ class Sequencer {
     if (!stopped()) result_.token_leak = find_token_leak(state_, tokens_before, ops_);
     if (!stopped()) drop_unneeded_pushes();
     forgive_late_routes();
-    drop_fallout();
+    drop_fallout(result_.defects);
     result_.steps = engine_.steps();
     result_.exact &= engine_.exact() && !state_.has_cores();
     return std::move(result_);
@@ -61,6 +64,8 @@ class Sequencer {
     if (op.kind == OpKind::NoEffect) return;
     if (op.kind == OpKind::Unknown) return give_up(fmt::format("has code {:#x}, whose effect we do not know", op.code));
     if (op.kind == OpKind::TokenWait) return await_tokens(op);
+    if (op.kind == OpKind::MergedWait) return await_any_tokens(op.value);
+    if (op.kind == OpKind::LoadDesign) return op_ == 0 ? void() : give_up("loads another PDI part-way through");
     if (!in_array(tile_of(op.address)))
       return give_up(fmt::format("uses address {:#x}, outside the array", op.address));
     if (op.kind == OpKind::Poll) return poll(op);
@@ -214,7 +219,7 @@ class Sequencer {
     if (!options_.loading) refresh_links(state_);
     const bool opaque = state_.tile(channel.id.tile).opaque;
     const uint64_t bytes = task.runs_left * follow_chain(channel, task);
-    if (opaque) {
+    if (opaque || send_control_packets(channel, task)) {
       channel.tokens += task.issues_token && !task.endless ? 1 : 0;
       return;
     }
@@ -228,6 +233,30 @@ class Sequencer {
     if (options_.loading) return;
     link_task(state_, channel, task);
     if (channel.tasks.size() == 1) engine_.start(channel);
+  }
+
+  /// Makes the writes of a task that sends control packets. False if it is no such task.
+  bool send_control_packets(Channel& channel, const Task& task) {
+    if (!std::exchange(meets_control_port_, false)) return false;
+    const DescriptorSlot slot = state_.tile(channel.id.tile).descriptors[task.first];
+    const Descriptor& descriptor = slot.decoded;
+    const ByteView packets = options_.buffers.control_packets;
+    const bool is_one_piece =
+        descriptor.has_next == 0 && task.runs_left == 1 && reach_bytes(descriptor, 1) == descriptor.bytes();
+    if (!slot.patch || !is_one_piece || !holds(packets, slot.patch->offset, descriptor.bytes())) {
+      give_up("sends control packets, which rewrite registers with data that we do not see");
+      return true;
+    }
+    const auto id = descriptor.has_packet != 0 ? std::optional(descriptor.packet_id) : std::nullopt;
+    const auto writes =
+        control_writes(state_.switches, channel.id, id, packets.substr(slot.patch->offset, descriptor.bytes()));
+    if (!writes || std::exchange(in_control_packets_, true)) {
+      give_up("sends control packets, and " + (writes ? "they send more" : writes.error().message));
+      return true;
+    }
+    for (size_t i = 0; i < writes->size() && !stopped(); ++i) block_write((*writes)[i]);
+    in_control_packets_ = result_.exact = false;
+    return true;
   }
 
   bool has_queue_room(Channel& channel, const Task& task) {
@@ -275,15 +304,11 @@ class Sequencer {
       result_.exact = false;
       return;
     }
-    const auto [argument, offset] = *slot.patch;
     const uint64_t extent = reach_bytes(slot.decoded, runs);
-    const uint64_t reach = std::min(offset, UINT64_MAX / 2) + extent;
-    const Buffers& buffers = options_.buffers;
-    repeats_.note_reach(argument, extent);
-    if (argument >= buffers.sizes.size()) {
-      if (buffers.complete) note({DefectKind::MissingArgument, op_, channel.id, number, reach, 0, argument});
-    } else if (const uint64_t size = buffers.sizes[argument].value_or(reach); reach > size) {
-      note({DefectKind::Overrun, op_, channel.id, number, reach, size, argument});
+    repeats_.note_reach(slot.patch->argument, extent);
+    if (std::optional<Defect> defect = bounds_defect(*slot.patch, extent, options_.buffers)) {
+      std::tie(defect->op, defect->channel, defect->descriptor) = std::tuple(op_, channel.id, number);
+      note(*defect);
     }
   }
 
@@ -292,7 +317,7 @@ class Sequencer {
     const Path& path = path_of(state_, channel, descriptor);
     // Where a header is in the data, the full engine reads it as it is sent.
     if (state_.execution && descriptor.has_packet == 0 && path.packet_switched) return;
-    if (path.reconfigures) give_up("sends control packets, which rewrite registers with data that we do not see");
+    meets_control_port_ |= path.reconfigures;
     if (!path.unrouted || descriptor.length == 0) return;
     note({DefectKind::Unrouted, op_, channel.id, number, runs * descriptor.bytes()});
     if (unrouted_.empty()) last_route_op_ = find_last_route();
@@ -317,16 +342,32 @@ class Sequencer {
     }
   }
 
-  void await_token(Channel& channel) {
-    const auto will_issue = [&] {
-      const auto task = std::ranges::find_if(channel.tasks, [](const Task& t) { return t.issues_token || t.endless; });
-      return task != channel.tasks.end() && !task->endless;
-    };
-    while (channel.tokens == 0 && will_issue() && engine_.advance(channel)) {
+  static bool will_issue_token(const Channel& channel) {
+    const auto task = std::ranges::find_if(channel.tasks, [](const Task& t) { return t.issues_token || t.endless; });
+    return task != channel.tasks.end() && !task->endless;
+  }
+
+  /// Moves the array until the channel has a token. False if it never will.
+  bool gets_token(Channel& channel) {
+    while (channel.tokens == 0 && will_issue_token(channel) && engine_.advance(channel)) {
     }
-    if (channel.tokens == 0) return stall(channel, !will_issue());
+    return channel.tokens != 0;
+  }
+
+  void await_token(Channel& channel) {
+    if (!gets_token(channel)) return stall(channel, !will_issue_token(channel));
     --channel.tokens;
     after_wait();
+  }
+
+  void await_any_tokens(uint32_t count) {
+    std::vector<Channel>& channels = state_.channels;
+    for (; count > 0 && !stopped(); --count) {
+      auto next = std::ranges::find_if(channels, [](const Channel& channel) { return channel.tokens != 0; });
+      if (next == channels.end()) next = std::ranges::find_if(channels, [&](Channel& one) { return gets_token(one); });
+      if (next == channels.end()) next = std::ranges::find_if(channels, will_issue_token);
+      await_token(next != channels.end() ? *next : channels.front());
+    }
   }
 
   /// What a core sent may have needed any input so far, so none of that counts as still in flight.
@@ -363,15 +404,7 @@ class Sequencer {
   void note(const Defect& defect) {
     result_.exact = false;
     repeats_.note_defect();
-    const auto earlier = std::ranges::find_if(result_.defects, [&](const Defect& other) {
-      return other.kind == defect.kind && other.channel == defect.channel && other.argument == defect.argument;
-    });
-    if (earlier != result_.defects.end()) {
-      earlier->bytes_sent = defect.kind == DefectKind::Unrouted ? earlier->bytes_sent + defect.bytes_sent
-                                                                : std::max(earlier->bytes_sent, defect.bytes_sent);
-    } else if (result_.defects.size() < kMaxDefects) {
-      result_.defects.push_back(defect);
-    }
+    add_defect(result_.defects, defect);
   }
 
   /// A run that ended without starting any push that met a full queue loses nothing when the hardware drops them.
@@ -381,7 +414,7 @@ class Sequencer {
       auto& tasks = state_.channel(id).tasks;
       if (tasks.size() <= surplus) continue;
       tasks.resize(tasks.size() - surplus);
-      withdraw(DefectKind::QueueOverflow, id);
+      withdraw_defect(result_.defects, DefectKind::QueueOverflow, id);
     }
   }
 
@@ -391,25 +424,9 @@ class Sequencer {
     for (const auto& [id, packets] : unrouted_) {
       Channel& channel = state_.channel(id);
       const auto still_unrouted = [&](int packet) { return path_of(state_, channel, packet).unrouted; };
-      if (std::ranges::none_of(packets, still_unrouted)) withdraw(DefectKind::Unrouted, id);
+      if (std::ranges::none_of(packets, still_unrouted)) withdraw_defect(result_.defects, DefectKind::Unrouted, id);
     }
   }
-
-  void withdraw(DefectKind kind, ChannelId id) {
-    std::erase_if(result_.defects, [&](const Defect& defect) { return defect.kind == kind && defect.channel == id; });
-  }
-
-  /// A channel that is stuck for one reason goes on to overflow its queue and reuse its descriptors.
-  void drop_fallout() {
-    const std::vector<Defect> all = result_.defects;
-    std::erase_if(result_.defects, [&](const Defect& defect) {
-      return defect.kind >= DefectKind::QueueOverflow && std::ranges::any_of(all, [&](const Defect& cause) {
-               return cause.channel == defect.channel && cause.kind < defect.kind && cause.kind != DefectKind::Overrun;
-             });
-    });
-  }
-
-  static constexpr size_t kMaxDefects = 256;
 
   ArrayState& state_;
   std::span<const Op> ops_;
@@ -418,6 +435,8 @@ class Sequencer {
   Repeats repeats_;
   RunResult result_;
   size_t op_ = 0, last_route_op_ = 0;
+  /// Of the task that is being pushed, and of the writes that are being made.
+  bool meets_control_port_ = false, in_control_packets_ = false;
   /// How many pushes each channel has had, from the first that met a full queue.
   std::map<ChannelId, size_t> surplus_;
   /// The packet ids that had no route when each channel was given them to send.

@@ -7,6 +7,7 @@
 #include "array/execution.h"
 #include "array/outcome.h"
 #include "array/routes.h"
+#include "array/run_history.h"
 
 // The array's registers and progress: plain data that the model, its DMA engine and its explanations share.
 namespace xdna {
@@ -167,6 +168,8 @@ struct ArrayState {
   uint64_t visit = 0;
   /// Absent in the quick model, to which every core is opaque.
   std::optional<Execution> execution;
+  /// Set only to keep one.
+  RunHistory* history = nullptr;
 };
 
 /// Moves a channel on from a descriptor that it has finished: to the next, to the task's next run, or to the next task.

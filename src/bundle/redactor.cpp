@@ -47,6 +47,8 @@ void Redactor::redact_call(uint64_t time_ns, pb::Call& call) {
   for (pb::Command& command : *submit.mutable_commands()) {
     command.set_packet(redact_packet(command.packet()));
     send_blob(time_ns, command.stream_blob(), false);
+    send_blob(time_ns, command.pdi_blob(), true);
+    if (!command.pdi_hash().empty()) command.mutable_pdi_hash()->resize(sizeof(Hash));
   }
 }
 

@@ -1,5 +1,6 @@
 #include "analysis/diagnose.h"
 
+#include "analysis/array_snapshot.h"
 #include "base/file.h"
 #include "base/reserved_file.h"
 #include "base/text.h"
@@ -27,6 +28,7 @@ class Diagnose : public Subcommand {
     arguments.text("--baseline", baseline_, "FILE",
                    "A capture of a good run, to show the first stream that differs from it");
     arguments.text("--html", html_, "FILE", "Also write the report as one web page");
+    arguments.text("--names", names_, "PATH", "An mlir-aie build folder or its MLIR, to name FIFOs, locks and cores");
     arguments.text("--xclbins", xclbins_, "DIR", "Where to find the core code that a bundle leaves out");
     arguments.flag("--no-cores", no_cores_,
                    "Do not execute the cores: quicker, and blind to hangs that only they explain");
@@ -36,6 +38,7 @@ class Diagnose : public Subcommand {
   Result<int> run() override {
     if (capture_.empty() == log_.empty()) return usage_error("give a capture, or a log with --log");
     if (!log_.empty() && !baseline_.empty()) return usage_error("--baseline compares two captures, not a log");
+    if (!log_.empty() && !names_.empty()) return usage_error("--names goes with a capture, not a log");
     if (capture_ == "-" && baseline_ == "-") return usage_error("only one file can come from standard input");
     if (html_.ends_with(".xtrace") || overwrites(html_, capture_ + log_) || overwrites(html_, baseline_))
       return usage_error("the page would overwrite a capture or a log; give --html a name such as run.html");
@@ -54,13 +57,23 @@ class Diagnose : public Subcommand {
     const Cores cores = no_cores_ ? Cores::Opaque : Cores::Executed;
     Diagnosis diagnosis = diagnose(timeline, {.baseline = good ? &*good : nullptr, .cores = cores});
     if (good && diagnosis.baseline) diagnosis.baseline->baseline_verdict = diagnose(*good, {.cores = cores}).verdict;
+    if (!names_.empty()) TRY(add_names(timeline, diagnosis));
     return show(to_report(diagnosis), timeline);
   }
 
  private:
   Result<> open_page_and_drop_root() {
     page_ = TRY(ReservedFile::open(html_));
-    return drop_privileges(xclbins_.empty() ? Keep::Nothing : Keep::Reading);
+    return drop_privileges(xclbins_.empty() && names_.empty() ? Keep::Nothing : Keep::Reading);
+  }
+
+  Result<> add_names(const Timeline& timeline, Diagnosis& diagnosis) const {
+    const NameFiles files = TRY(read_name_files(names_));
+    const std::optional<RunId> run = run_of(timeline, diagnosis, true);
+    const Bytes image = run ? timeline.blob(design_of(timeline, *run)).value_or("") : "";
+    if (const Result<Pdi> design = parse_pdi(image))
+      diagnosis.names = std::make_shared<Names>(TRY(within(printable(names_), names_for(files, *design))));
+    return {};
   }
 
   Result<int> show(const Report& report, const Timeline& timeline) {
@@ -68,7 +81,7 @@ class Diagnose : public Subcommand {
     return html_ == "-" ? exit_code(report.verdict) : print_report(report, json_);
   }
 
-  std::string capture_, log_, baseline_, html_, xclbins_;
+  std::string capture_, log_, baseline_, html_, xclbins_, names_;
   ReservedFile page_;
   bool no_cores_ = false, json_ = false;
 };

@@ -10,6 +10,7 @@
 #include "formats/files.h"
 #include "formats/xclbin.h"
 #include "record/identity.h"
+#include "replay/extract.h"
 #include "report/inspect_core.h"
 #include "timeline/load.h"
 
@@ -41,7 +42,10 @@ class Inspect : public Subcommand {
     arguments.number("--submission", filter_.submission, "In a capture, only this submission, with its streams");
     arguments.flag("--unfinished", filter_.unfinished, "In a capture, only jobs that did not complete");
     arguments.text("--tile", tile_text_, "C,R", "Disassemble the core in this column and row");
+    arguments.text("--kernel", kernel_, "NAME", "In an xclbin or a full ELF, only this kernel");
+    arguments.text("--extract", extract_, "DIR", "Write a capture's designs and streams here, for AMD's tools");
     arguments.flag("--json", json_, "Print JSON");
+    arguments.excludes("--extract", {"--tile", "--kernel", "--pid", "--context", "--unfinished"});
   }
 
   Result<int> run() override {
@@ -57,10 +61,12 @@ class Inspect : public Subcommand {
     if (is_folder) cache.emplace();
     TRY(drop_privileges(is_folder ? Keep::Reading : Keep::Nothing));
     Bytes start = is_folder ? Bytes() : TRY(within(printable(path_), read_up_to(file.get(), sizeof(FilePrefix))));
-    if (!looks_like_capture(start) &&
-        (filter_.pid != 0 || filter_.context != 0 || filter_.submission != 0 || filter_.unfinished)) {
-      return usage_error("--pid, --context, --submission and --unfinished are for captures");
+    if (!looks_like_capture(start) && (filter_.pid != 0 || filter_.context != 0 || filter_.submission != 0 ||
+                                       filter_.unfinished || !extract_.empty())) {
+      return usage_error("--pid, --context, --submission, --unfinished and --extract are for captures");
     }
+    if (!kernel_.empty() && (is_folder || looks_like_capture(start)))
+      return usage_error("--kernel is for an xclbin or a full ELF");
     if (tile_ && looks_like_capture(start) && filter_.submission == 0)
       return usage_error("in a capture, --tile needs --submission to say which design");
     if (tile_ && is_folder) return usage_error("--tile is for an xclbin, a PDI or a capture, not a folder");
@@ -82,6 +88,7 @@ class Inspect : public Subcommand {
       const Timeline timeline = TRY(load_timeline(std::move(file), std::move(start)));
       if (filter_.submission > timeline.jobs.size())
         return fail("it has only {}", count_text(timeline.jobs.size(), "submission"));
+      if (!extract_.empty()) return extract(timeline);
       if (tile_) return show_cores({TRY(list_core(timeline, static_cast<JobId>(filter_.submission - 1), *tile_))});
       return json_ ? json_text(capture_json(timeline, filter_)) : capture_text(timeline, filter_);
     }
@@ -89,24 +96,63 @@ class Inspect : public Subcommand {
     bytes.insert(0, start);
     if (bytes.size() > kMaxXclbinBytes)
       return fail("it is not a capture, and is over the limit of {} MiB for other files", kMaxXclbinBytes / kMiB);
-    if (looks_like_xclbin(bytes) || looks_like_pdi(bytes))
-      return tile_ ? show_tile(bytes, *tile_) : show_designs(bytes);
-    if (tile_) return fail("--tile is for an xclbin, a PDI or a capture, and this is none of them");
-    const Bytes words = TRY(extract_stream(std::move(bytes)));
-    const Txn stream = TRY(parse_txn(words));
+    if (looks_like_xclbin(bytes) || looks_like_pdi(bytes)) {
+      const Xclbin designs = TRY(designs_in(bytes));
+      return tile_ ? show_tile(designs.pdis, *tile_) : show_designs(designs);
+    }
+    const NpuElf elf = TRY(extract_streams(std::move(bytes), kernel_));
+    if (!elf.pdis.empty() || elf.streams.size() > 1) return show_full_elf(elf);
+    if (tile_) return fail("--tile is for an xclbin, a PDI, a full ELF or a capture, and this is none of them");
+    const Txn stream = TRY(parse_txn(elf.streams.front().ops));
     return json_ ? json_text(stream_json(stream)) : stream_text(stream);
   }
 
-  static Result<std::vector<ByteView>> images_in(ByteView file) {
-    if (looks_like_pdi(file)) return std::vector{file};
-    return TRY(parse_xclbin(file)).pdis;
+  [[nodiscard]] Result<std::string> extract(const Timeline& timeline) const {
+    const std::map<std::string, Bytes> files = files_in_capture(timeline, filter_.submission);
+    if (files.empty()) return fail("it holds no design or stream of a submission; record with --streams all");
+    std::error_code reported_by_write;
+    std::filesystem::create_directories(extract_, reported_by_write);
+    std::vector<std::string> names;
+    for (const auto& [name, data] : files) {
+      TRY(write_file(extract_ + "/" + name, data));
+      names.push_back(name);
+    }
+    return json_ ? json_text(Json{{"kind", "files"}, {"files", names}}) : fmt::format("{}\n", fmt::join(names, "\n"));
+  }
+
+  [[nodiscard]] Result<Xclbin> designs_in(ByteView file) const {
+    Xclbin designs = looks_like_pdi(file) ? Xclbin{0, {file}} : TRY(parse_xclbin(file));
+    if (!kernel_.empty()) designs = {designs.columns, {TRY(extract_kernel_pdi(file, kernel_))}};
+    return designs;
+  }
+
+  [[nodiscard]] Result<std::string> show_full_elf(const NpuElf& elf) const {
+    std::vector<ByteView> images;
+    std::string text;
+    Json out{{"kind", "elf"}, {"designs", Json::array()}, {"streams", Json::array()}};
+    for (const auto& [id, image] : elf.pdis) {
+      images.emplace_back(image);
+      const Pdi design = TRY(within(fmt::format(".pdi.{}", id), parse_pdi(image)));
+      if (json_) out["designs"].emplace_back(design_json(design))["id"] = id;
+      if (!json_) text += fmt::format("PDI {}\n{}\n", id, design_text(design));
+    }
+    if (tile_) return show_tile(images, *tile_);
+    for (const NpuElf::Stream& source : elf.streams) {
+      const Txn stream = TRY(within(source.section, parse_txn(source.ops)));
+      if (json_)
+        out["streams"]
+            .emplace_back(stream_json(stream))
+            .update({{"section", source.section}, {"kernel", source.kernel}});
+      if (!json_) text += fmt::format("{} {}\n{}\n", source.section, source.kernel, stream_text(stream));
+    }
+    return json_ ? json_text(out) : text;
   }
 
   /// An xclbin can hold several designs, and not all need use the tile.
-  [[nodiscard]] Result<std::string> show_tile(ByteView file, TileId tile) const {
+  [[nodiscard]] Result<std::string> show_tile(const std::vector<ByteView>& images, TileId tile) const {
     std::vector<CoreListing> listings;
     Error last_error{"it holds no design"};
-    for (const ByteView image : TRY(images_in(file))) {
+    for (const ByteView image : images) {
       Result<CoreListing> listing = list_core(TRY(parse_pdi(image)), tile);
       if (listing) {
         listings.push_back(*std::move(listing));
@@ -128,18 +174,26 @@ class Inspect : public Subcommand {
     return json_ ? json_text(Json{{"kind", "cores"}, {"cores", cores}}) : text;
   }
 
-  [[nodiscard]] Result<std::string> show_designs(ByteView file) const {
+  [[nodiscard]] Result<std::string> show_designs(const Xclbin& xclbin) const {
     std::string text;
     Json designs = Json::array();
-    for (const ByteView image : TRY(images_in(file))) {
-      const Pdi design = TRY(parse_pdi(image));
-      if (json_) designs.push_back(design_json(design));
-      if (!json_) text += (text.empty() ? "" : "\n") + design_text(design);
+    for (size_t i = 0; i < xclbin.pdis.size(); ++i) {
+      const Pdi design = TRY(parse_pdi(xclbin.pdis[i]));
+      std::vector<std::string> kernels;
+      for (const auto& [name, pdi] : xclbin.kernels) {
+        if (pdi == i) kernels.push_back(name);
+      }
+      if (json_) {
+        designs.emplace_back(design_json(design))["kernels"] = kernels;
+        continue;
+      }
+      if (xclbin.pdis.size() > 1) text += fmt::format("{}Kernels: {}\n", i == 0 ? "" : "\n", fmt::join(kernels, ", "));
+      text += design_text(design, xclbin.columns);
     }
     return json_ ? json_text(Json{{"kind", "designs"}, {"designs", designs}}) : text;
   }
 
-  std::string path_, tile_text_;
+  std::string path_, tile_text_, kernel_, extract_;
   std::optional<TileId> tile_;
   JobFilter filter_;
   bool json_ = false;

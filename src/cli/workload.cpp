@@ -25,6 +25,9 @@ class Workload : public Subcommand {
       arguments.text(std::string("--") + key.name, given_[i], "N",
                      fmt::format("{} (default {})", key.help, ModelShape().*key.field));
     }
+    arguments.flag(
+        "--compute", computes_,
+        "Do attention's or decode's arithmetic too, on one core. Decode's defaults are then a small model's");
     arguments.text("--config", config_, "FILE",
                    "Take the shape from a model's config.json; the options above override it");
     arguments.text("--built-for", built_for_, "KEY=N,...",
@@ -42,7 +45,8 @@ class Workload : public Subcommand {
   }
 
   Result<int> run() override {
-    ModelShape shape;
+    if (computes_ && kernel_ == "counting") return usage_error("--compute is for attention and decode");
+    ModelShape shape = computes_ && kernel_ == "decode" ? small_model() : ModelShape();
     shape.array = &chosen_array();
     if (!config_.empty()) {
       const flm::ModelConfig config = TRY(flm::load_model_config(config_));
@@ -101,13 +105,14 @@ class Workload : public Subcommand {
   }
 
   [[nodiscard]] Result<> validate_for_kernel(const ModelShape& shape) const {
+    if (computes_) return kernel_ == "decode" ? validate_computed_decode(shape) : validate_computed_attention(shape);
     if (kernel_ == "decode") return validate_decode(shape);
     if (kernel_ == "counting") return validate_counting(shape);
     return validate(shape);
   }
 
   [[nodiscard]] Result<WorkloadCase> make_case(const ModelShape& shape, std::string label) const {
-    WorkloadCase made{kernel_, shape, shape, std::move(label)};
+    WorkloadCase made{kernel_, shape, shape, std::move(label), computes_};
     TRY(validate_for_kernel(shape));
     made.built.tokens = 1;
     for (const std::string_view setting : split(built_for_, ", ")) {
@@ -139,7 +144,7 @@ class Workload : public Subcommand {
   std::array<std::string, kShapeKeys.size()> given_;
   WorkloadOptions run_;
   double timeout_seconds_ = 10;
-  bool json_ = false;
+  bool computes_ = false, json_ = false;
 };
 
 }  // namespace

@@ -16,7 +16,8 @@ uint64_t blob_bytes(const Timeline& timeline, uint32_t id) {
 
 std::vector<uint32_t> blobs_of(const pb::Event& event) {
   std::vector<uint32_t> ids(event.call().pdi_blobs().begin(), event.call().pdi_blobs().end());
-  for (const pb::Command& command : event.call().submit().commands()) ids.push_back(command.stream_blob());
+  for (const pb::Command& command : event.call().submit().commands())
+    ids.insert(ids.end(), {command.stream_blob(), command.pdi_blob()});
   if (event.has_late_stream()) ids.push_back(event.late_stream().blob());
   std::erase(ids, 0);
   return ids;

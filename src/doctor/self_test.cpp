@@ -23,10 +23,16 @@ pb::Plan plan_for(SelfTest::Workload workload) {
   const AttentionShape one{.heads = 1, .kv_heads = 1, .head_dim = 64, .array = model.array};
   const AttentionShape grouped{.heads = 32, .kv_heads = 8, .head_dim = 128, .array = model.array};
   const AttentionShape mismatched{.heads = 32, .kv_heads = 16, .head_dim = 128, .array = model.array};
+  const AttentionShape prompt{.heads = 4, .kv_heads = 2, .head_dim = 64, .tokens = 4, .array = model.array};
+  ModelShape small = small_model();
+  small.array = model.array;
   switch (workload) {
     case OneHead: return attention_plan(one, one, Flow::InstructionBuffer);
     case GroupedHeads: return attention_plan(grouped, grouped, Flow::Elf);
     case Decode: return decode_plan(model, model, Flow::Elf);
+    case ComputedAttention: return computed_attention_plan(prompt, prompt, Flow::Elf);
+    case ComputedDecode: return computed_decode_plan(small, small, Flow::Elf);
+    case MismatchedCounts: return computed_attention_plan(mismatched, grouped, Flow::Elf);
     case MismatchedHeads: break;
   }
   return attention_plan(mismatched, grouped, Flow::Elf);
@@ -48,8 +54,8 @@ Result<> observe(const pb::Plan& plan, DeviceAttempts& device, SelfTest& test) {
 
 std::vector<SelfTest> run_self_tests(bool hangs, const std::function<void(SelfTest::Workload)>& starting) {
   using enum SelfTest::Workload;
-  std::vector workloads{OneHead, GroupedHeads, Decode};
-  if (hangs) workloads.push_back(MismatchedHeads);
+  std::vector workloads{OneHead, GroupedHeads, Decode, ComputedAttention, ComputedDecode};
+  if (hangs) workloads.insert(workloads.end(), {MismatchedHeads, MismatchedCounts});
 
   DeviceAttempts device;
   std::vector<SelfTest> tests;

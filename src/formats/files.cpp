@@ -1,7 +1,6 @@
 #include "formats/files.h"
 
 #include "base/text.h"
-#include "formats/elf.h"
 #include "formats/pdi.h"
 #include "formats/txn.h"
 #include "formats/xclbin.h"
@@ -32,29 +31,68 @@ Result<> reject_placeholder(ByteView file) {
   return {};
 }
 
+std::string kernels_text(const Xclbin& xclbin) {
+  std::vector<std::string> names;
+  names.reserve(xclbin.kernels.size());
+  for (const auto& kernel : xclbin.kernels) names.push_back(kernel.first);
+  return names.empty() ? "it names no kernel" : "it has " + list_text(names);
+}
+
+std::string kernels_text(const NpuElf& elf) {
+  std::vector<std::string> names;
+  names.reserve(elf.streams.size());
+  for (const NpuElf::Stream& stream : elf.streams)
+    names.push_back(stream.kernel.empty() ? stream.section : stream.kernel);
+  return "it has " + list_text(names);
+}
+
+Result<NpuElf> only_kernel(NpuElf elf, std::string_view kernel) {
+  if (kernel.empty() || (elf.pdis.empty() && elf.streams.size() == 1)) return elf;
+  const std::string there = kernels_text(elf);
+  std::erase_if(elf.streams, [&](const NpuElf::Stream& stream) {
+    return stream.section != kernel && stream.kernel != kernel && !stream.kernel.starts_with(std::string(kernel) + ':');
+  });
+  if (elf.streams.empty()) return fail("the ELF has no kernel '{}'; {}", printable(kernel), there);
+  return elf;
+}
+
 }  // namespace
 
-Result<Bytes> extract_stream(Bytes file) {
+Result<NpuElf> extract_streams(Bytes file, std::string_view kernel) {
   TRY(reject_placeholder(file));
-  if (looks_like_txn(file)) return file;
-  if (looks_like_elf(file)) return stream_in_elf(file);
+  if (looks_like_elf(file)) return only_kernel(TRY(parse_npu_elf(file)), kernel);
   if (looks_like_xclbin(file) || looks_like_pdi(file)) {
     return fail("this is a design, not an instruction stream; pass it with --xclbin");
   }
-  return words_in_text(file);
+  NpuElf one;
+  one.streams.emplace_back().ops = looks_like_txn(file) ? std::move(file) : TRY(words_in_text(file));
+  return one;
 }
 
-Result<ByteView> extract_pdi(ByteView file) {
-  TRY(reject_placeholder(file));
-  if (looks_like_pdi(file)) return file;
-  const Xclbin xclbin = TRY(parse_xclbin(file));
-  if (xclbin.pdis.size() > 1) {
-    return fail(
-        "the xclbin holds {} designs; take out the one that the stream is for with "
-        "`xclbinutil --dump-section AIE_PARTITION:JSON:partition.json`, and pass its .pdi file",
-        xclbin.pdis.size());
-  }
-  return xclbin.pdis.front();
+Result<Bytes> extract_stream(Bytes file) {
+  NpuElf elf = TRY(extract_streams(std::move(file)));
+  if (elf.streams.size() > 1) return fail("the ELF holds several streams; {}", kernels_text(elf));
+  return std::move(elf.streams.front().ops);
 }
+
+Result<ByteView> extract_kernel_pdi(ByteView file, std::string_view kernel) {
+  TRY(reject_placeholder(file));
+  if (looks_like_pdi(file)) {
+    if (!kernel.empty()) return fail("a PDI has no kernels to choose from; leave out --kernel");
+    return file;
+  }
+  const Xclbin xclbin = TRY(parse_xclbin(file));
+  if (kernel.empty() && xclbin.pdis.size() == 1) return xclbin.pdis.front();
+  if (kernel.empty()) {
+    return fail("the xclbin holds {} designs; choose one with --kernel NAME: {}", xclbin.pdis.size(),
+                kernels_text(xclbin));
+  }
+  const auto found = xclbin.kernels.find(std::string(kernel));
+  if (found == xclbin.kernels.end())
+    return fail("the xclbin has no kernel '{}'; {}", printable(kernel), kernels_text(xclbin));
+  return xclbin.pdis[found->second];
+}
+
+Result<ByteView> extract_pdi(ByteView file) { return extract_kernel_pdi(file, {}); }
 
 }  // namespace xdna

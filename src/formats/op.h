@@ -44,6 +44,8 @@ enum class OpKind : uint8_t {
   BlockWrite,  // data, from address on
   Poll,        // until (address & mask) == value
   TokenWait,   // one token from `channel` in each of columns x rows tiles
+  MergedWait,  // `value` tokens, from any channels
+  LoadDesign,  // the PDI whose id is `value`, which XRT put at `argument_offset`
   Patch,       // the descriptor whose word 1 is at address gets argument + argument_offset
   NoEffect,    // changes nothing in the array: no-op, preemption point, timer, register read
   Unknown,     // anything else; `code` says what

@@ -18,6 +18,10 @@ constexpr uint32_t kCdoMagicAt = 4, kCdoLengthAt = 12;
 /// In place of a command's length, this says that the next word holds it.
 constexpr uint32_t kLongCommand = 255;
 
+/// Before XRT 2da383eb5e (July 2025) `xclbinutil` ended a transformed PDI this much early, and AMD shipped such files.
+/// The words that are lost are taken not to be written.
+constexpr size_t kLostBytes = 20;
+
 enum CdoCode : uint16_t {
   kCdoMaskWrite = 0x102,
   kCdoWrite = 0x103,
@@ -108,9 +112,9 @@ Result<size_t> read_transformed(ByteView body, uint32_t command_bytes, std::vect
       if (code != kCdoBlockWrite) continue;
       const size_t offset = u32(commands, at + 8);
       const size_t length = size_t{4} * u16(commands, at + 12);
-      if (offset < zone_used || !holds(zone, offset, length)) return damaged();
-      ops.back().data = zone.substr(offset, length);
-      zone_used = offset + length;
+      if (offset < zone_used || offset + length > zone.size() + kLostBytes) return damaged();
+      ops.back().data = slice(zone, offset, length);
+      zone_used = std::min(offset + length, zone.size());
     }
   }
   return command_bytes + zone_used;

@@ -23,10 +23,18 @@ enum Code : uint8_t {
   kNoop = 5,
   kPreempt = 6,
   kMaskPollBusy = 7,
+  kLoadPdi = 8,
+  kLoadProgramStart = 9,
+  // These four let the host's memory decide a register's value at run time.
+  kCreateScratchpad = 10,
+  kUpdateStateTable = 11,
+  kUpdateRegister = 12,
+  kUpdateScratchpad = 13,
   kTokenWait = 0x80,
   kPatch = 0x81,
   kReadRegisters = 0x82,
   kRecordTimer = 0x83,
+  kMergeSync = 0x84,
 };
 
 /// Where the fields that move between versions are, in bytes from the start of an op.
@@ -64,6 +72,20 @@ struct TokenWaitOp {
   uint8_t rows, columns, channel;
 };
 
+struct LoadPdiOp {
+  uint8_t code, unused;
+  uint16_t id;
+  /// aiebu leaves it 0.
+  uint32_t bytes;
+  uint64_t address;
+};
+
+struct MergeSyncOp {
+  uint32_t code, size;
+  uint8_t tokens, columns;
+  uint16_t unused;
+};
+
 struct Extent {
   uint32_t size;     // as the op states it
   uint32_t minimum;  // what its fields need; 0 if the op's layout is unknown
@@ -78,7 +100,14 @@ Extent extent_of(ByteView op, const OpLayout& layout) {
     case kMaskPoll:
     case kMaskPollBusy: return fixed(layout.masked_bytes);
     case kNoop:
+    case kUpdateScratchpad:
     case kPreempt: return {4, 4};
+    case kLoadProgramStart:
+    case kUpdateStateTable: return {8, 8};
+    case kUpdateRegister: return {12, 12};
+    case kCreateScratchpad:
+    case kLoadPdi: return {sizeof(LoadPdiOp), sizeof(LoadPdiOp)};
+    case kMergeSync: return {u32(op, kCustomSizeAt), sizeof(MergeSyncOp)};
     case kTokenWait: return {u32(op, kCustomSizeAt), sizeof(TokenWaitOp)};
     case kPatch: return {u32(op, kCustomSizeAt), layout.patch_bytes};
     default: return u8(op, 0) > kTokenWait ? Extent{u32(op, kCustomSizeAt), kCustomHeaderBytes} : Extent{0, 0};
@@ -113,8 +142,18 @@ Op decode(ByteView bytes, const OpLayout& layout) {
       op.argument = u32(slice(bytes, layout.patch_argument, layout.patch_argument_bytes), 0);
       op.argument_offset = u64(bytes, layout.patch_offset);
       break;
+    case kLoadPdi: {
+      const auto pdi = load<LoadPdiOp>(bytes);
+      return {
+          .kind = OpKind::LoadDesign, .code = op.code, .value = pdi.id, .raw = bytes, .argument_offset = pdi.address};
+    }
+    case kMergeSync: {
+      const auto wait = load<MergeSyncOp>(bytes);
+      return {.kind = OpKind::MergedWait, .code = op.code, .value = wait.tokens, .raw = bytes, .columns = wait.columns};
+    }
     case kNoop:
     case kPreempt:
+    case kLoadProgramStart:
     case kReadRegisters:
     case kRecordTimer: op.kind = OpKind::NoEffect; break;
     default: break;
@@ -175,6 +214,18 @@ Bytes with_ops(const Txn& txn, const std::vector<size_t>& kept) {
   return bytes;
 }
 
+const Op* opening_load(const Txn& txn) {
+  return !txn.ops.empty() && txn.ops.front().kind == OpKind::LoadDesign ? &txn.ops.front() : nullptr;
+}
+
+Bytes without_opening_load(const Txn& txn) {
+  Bytes bytes(txn.raw);
+  if (opening_load(txn) == nullptr) return bytes;
+  bytes.replace(kHeaderBytes, sizeof(LoadPdiOp), pack_words({kNoop}));
+  store<uint32_t>(bytes, offsetof(TxnHeader, total_bytes), low_word(bytes.size()));
+  return bytes;
+}
+
 void TxnWriter::add(ByteView op) {
   body_ += op;
   ++count_;
@@ -211,6 +262,19 @@ void TxnWriter::wait_for_token(ChannelId channel) {
                            .rows = 1,
                            .columns = 1,
                            .channel = channel.index}));
+}
+
+void TxnWriter::wait_for_tokens(uint8_t tokens, uint8_t columns) {
+  add(bytes_of(
+      MergeSyncOp{.code = kMergeSync, .size = sizeof(MergeSyncOp), .tokens = tokens, .columns = columns, .unused = 0}));
+}
+
+void TxnWriter::load_design(uint16_t id) {
+  add(bytes_of(LoadPdiOp{.code = kLoadPdi, .unused = 0, .id = id, .bytes = 0, .address = 0}));
+}
+
+void TxnWriter::append(const Txn& stream) {
+  for (const Op& op : stream.ops) add(op.raw);
 }
 
 Bytes TxnWriter::finish(const hardware::Array& array) const {

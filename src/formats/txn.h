@@ -34,6 +34,12 @@ size_t uncounted_bytes(const Txn& txn);
 /// The stream with only the ops at these indices.
 Bytes with_ops(const Txn& txn, const std::vector<size_t>& kept);
 
+/// The op by which a full ELF's stream first loads its design, or null.
+const Op* opening_load(const Txn& txn);
+
+/// The stream with a no-op in place of that, to run on a design that is loaded already.
+Bytes without_opening_load(const Txn& txn);
+
 /// Writes a version 0.1 stream, laid out as FastFlowLM lays out its own.
 class TxnWriter {
  public:
@@ -43,6 +49,10 @@ class TxnWriter {
   void poll(uint32_t address, uint32_t mask, uint32_t value);
   void patch(uint32_t address, uint32_t argument, uint64_t offset);
   void wait_for_token(ChannelId channel);
+  void wait_for_tokens(uint8_t tokens, uint8_t columns);
+  void load_design(uint16_t id);
+  /// The ops of another version 0.1 stream.
+  void append(const Txn& stream);
   [[nodiscard]] Bytes finish(const hardware::Array& array = hardware::kXdna2) const;
 
  private:

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/hash.h"
+#include "base/text.h"
 
 namespace xdna {
 namespace {
@@ -15,25 +16,55 @@ constexpr uint32_t kAiePartitionBytes = 184, kPdiEntryBytes = 96, kGroupBytes = 
 
 constexpr size_t kVersionAt = 328, kSectionOffsetAt = 24, kSectionSizeAt = 32;
 /// In the AIE_PARTITION section and in one of its PDI entries. A list or an image is a u32 count and a u32 offset.
-constexpr size_t kColumnsAt = 32, kPdiListAt = 120, kPdiImageAt = 16;
+constexpr size_t kColumnsAt = 32, kPdiListAt = 120, kPdiImageAt = 16, kPdiGroupsAt = 24;
+/// In one of a PDI's groups: the list of the ids of the kernels that run on it, each 8 bytes.
+constexpr size_t kGroupKernelsAt = 16;
+/// In the IP_LAYOUT section, and in one of its entries. A name is "KERNEL:INSTANCE".
+constexpr size_t kIpsAt = 8, kIpBytes = 80, kIpPropertiesAt = 4, kIpNameAt = 16;
 
 enum SectionKind : uint8_t { kMetadata = 2, kMemories = 6, kConnectivity = 7, kIpLayout = 8, kAiePartition = 32 };
 
-Result<Xclbin> parse_partition(ByteView section) {
+/// The entries of the list whose count and offset are at `at` in `holder`.
+ByteView list_in(ByteView section, ByteView holder, size_t at, size_t entry_bytes) {
+  constexpr uint32_t kMaxEntries = 256;
+  return slice(section, u32(holder, at + 4), std::min(u32(holder, at), kMaxEntries) * entry_bytes);
+}
+
+std::map<uint64_t, std::string> kernels_by_id(ByteView ip_layout) {
+  std::map<uint64_t, std::string> names;
+  for (uint64_t i = 0; i < u32(ip_layout, 0) && holds(ip_layout, kIpsAt + i * kIpBytes, kIpBytes); ++i) {
+    const ByteView entry = slice(ip_layout, kIpsAt + i * kIpBytes, kIpBytes);
+    const ByteView name = until_nul(entry.substr(kIpNameAt));
+    names[bits(u32(entry, kIpPropertiesAt), 27, 16)] = printable(name.substr(0, name.find(':')));
+  }
+  return names;
+}
+
+Result<Xclbin> parse_partition(ByteView section, const std::map<uint64_t, std::string>& names) {
+  constexpr uint64_t kMaxPdis = 1024;
   Xclbin xclbin{u16(section, kColumnsAt), {}};
   const uint64_t count = u32(section, kPdiListAt);
   const uint64_t table = u32(section, kPdiListAt + 4);
-  if (count == 0 || !holds(section, table, count * kPdiEntryBytes)) return fail("the xclbin's list of PDIs is damaged");
+  if (count == 0 || count > kMaxPdis || !holds(section, table, count * kPdiEntryBytes))
+    return fail("the xclbin's list of PDIs is damaged");
   for (uint64_t i = 0; i < count; ++i) {
-    const uint32_t size = u32(section, table + i * kPdiEntryBytes + kPdiImageAt);
-    const uint32_t offset = u32(section, table + i * kPdiEntryBytes + kPdiImageAt + 4);
+    const ByteView entry = slice(section, table + i * kPdiEntryBytes, kPdiEntryBytes);
+    const uint32_t size = u32(entry, kPdiImageAt);
+    const uint32_t offset = u32(entry, kPdiImageAt + 4);
     if (!holds(section, offset, size)) return fail("the xclbin is damaged: PDI {} lies outside its section", i);
     xclbin.pdis.push_back(section.substr(offset, size));
+
+    ByteView groups = list_in(section, entry, kPdiGroupsAt, kGroupBytes);
+    for (; !groups.empty(); groups = slice(groups, kGroupBytes)) {
+      for (ByteView ids = list_in(section, groups, kGroupKernelsAt, 8); !ids.empty(); ids = slice(ids, 8)) {
+        if (const auto name = names.find(u64(ids, 0)); name != names.end()) xclbin.kernels.emplace(name->second, i);
+      }
+    }
   }
   return xclbin;
 }
 
-Bytes partition_section(ByteView pdi, uint32_t columns, ByteView uuid) {
+Bytes partition_section(const std::vector<XclbinKernel>& kernels, uint32_t columns, Hash uuid) {
   Bytes section(kAiePartitionBytes, '\0');
   const auto add = [&](ByteView data) {
     const uint32_t at = low_word(round_up(section.size(), 8));
@@ -42,23 +73,25 @@ Bytes partition_section(ByteView pdi, uint32_t columns, ByteView uuid) {
   };
   const uint32_t no_name = add(Bytes(8, '\0'));
   const uint32_t start_columns = add(Bytes(2, '\0'));
-  const uint32_t image = add(pdi);
-  const uint32_t group_name = add({"DPU\0", 4});
-  const uint32_t kernel_ids = add(pack_words({kKernelId, 0}));
+  Bytes entries;
+  for (uint32_t i = 0; i < kernels.size(); ++i, ++uuid[0]) {
+    const uint32_t image = add(kernels[i].pdi);
+    const uint32_t group_name = add({"DPU\0", 4});
+    const uint32_t kernel_ids = add(pack_words({kKernelId + i, 0}));
+    Bytes group = pack_words({group_name, 1 /* primary */, 1 + i /* PDI id */, 0, 1, kernel_ids});
+    group.resize(kGroupBytes);
+    entries += Bytes(bytes_of(uuid)) + pack_words({low_word(kernels[i].pdi.size()), image, 1, add(group)});
+    entries.resize(round_up(entries.size(), kPdiEntryBytes));
+  }
 
-  Bytes group = pack_words({group_name, 1 /* primary */, 1 /* PDI id */, 0, 1, kernel_ids});
-  group.resize(kGroupBytes);
-  Bytes entry = Bytes(uuid) + pack_words({low_word(pdi.size()), image, 1, add(group)});
-  entry.resize(kPdiEntryBytes);
-
-  const uint32_t entries = add(entry);
+  const uint32_t entries_at = add(entries);
   put(section, 4, pack_words({no_name, 2048 /* operations a cycle */}));
   put(section, kColumnsAt, pack_words({columns, 0, 1, start_columns}));
-  put(section, kPdiListAt, pack_words({1, entries, no_name}));
+  put(section, kPdiListAt, pack_words({low_word(kernels.size()), entries_at, no_name}));
   return section;
 }
 
-Bytes metadata_section(uint32_t buffers) {
+Bytes metadata_section(const std::vector<XclbinKernel>& kernels, uint32_t buffers) {
   Bytes arguments;
   uint32_t id = 0;
   uint32_t offset = 0;
@@ -74,13 +107,18 @@ Bytes metadata_section(uint32_t buffers) {
   add("instr", "char *", 8);
   add("ninstr", "uint32_t", 4);
   for (uint32_t i = 0; i < buffers; ++i) add(fmt::format("bo{}", i), "void*", 8);
-  return fmt::format(R"(<?xml version="1.0" encoding="utf-8"?>
-<project><platform><device><core><kernel name="{}" language="c" type="dpu">
+  Bytes listed;
+  for (uint32_t i = 0; i < kernels.size(); ++i) {
+    listed += fmt::format(R"(<kernel name="{}" language="c" type="dpu">
 <extended-data subtype="1" functional="0" dpu_kernel_id="{:#x}"/>
 {}<instance name="MLIRAIE"/>
-</kernel></core></device></platform></project>
+</kernel>)",
+                          kernels[i].name, kKernelId + i, arguments);
+  }
+  return fmt::format(R"(<?xml version="1.0" encoding="utf-8"?>
+<project><platform><device><core>{}</core></device></platform></project>
 )",
-                     kKernelName, kKernelId, arguments);
+                     listed);
 }
 
 Bytes memories_section() {
@@ -92,17 +130,23 @@ Bytes memories_section() {
   return pack_words({2, 0}) + bank("HOST", 0x10000) + bank("SRAM", 0xC000);
 }
 
-Bytes ip_layout_section() {
-  Bytes section = pack_words({1, 0, 7 /* PS kernel */, kKernelId << 16 | 1 /* DPU */, ~0U, ~0U});
-  section += fmt::format("{}:MLIRAIE", kKernelName);
-  section.resize(88);
+Bytes ip_layout_section(const std::vector<XclbinKernel>& kernels) {
+  Bytes section = pack_words({low_word(kernels.size()), 0});
+  for (uint32_t i = 0; i < kernels.size(); ++i) {
+    section += pack_words({7 /* PS kernel */, (kKernelId + i) << 16 | 1 /* DPU */, ~0U, ~0U});
+    section += fmt::format("{}:MLIRAIE", kernels[i].name);
+    section.resize(kIpsAt + (i + 1) * kIpBytes);
+  }
   return section;
 }
 
 /// The stream goes in bank 1, the device heap; the buffers go in bank 0, host memory.
-Bytes connectivity_section(uint32_t buffers) {
-  Bytes section = pack_words({1 + buffers, 1, 0, 1});
-  for (uint32_t i = 0; i < buffers; ++i) section += pack_words({kFirstBufferArgument + i, 0, 0});
+Bytes connectivity_section(uint32_t kernels, uint32_t buffers) {
+  Bytes section = pack_words({kernels * (1 + buffers)});
+  for (uint32_t kernel = 0; kernel < kernels; ++kernel) {
+    section += pack_words({1, kernel, 1});
+    for (uint32_t i = 0; i < buffers; ++i) section += pack_words({kFirstBufferArgument + i, kernel, 0});
+  }
   return section;
 }
 
@@ -114,26 +158,36 @@ Result<Xclbin> parse_xclbin(ByteView bytes) {
   if (!looks_like_xclbin(bytes)) return fail("not an xclbin: it does not start with 'xclbin2'");
   const uint64_t count = u32(bytes, kSectionCountAt);
   if (!holds(bytes, kSectionsAt, count * kSectionBytes)) return fail("the xclbin is cut short; copy it again");
+  std::optional<ByteView> partition;
+  ByteView ip_layout;
   for (uint64_t at = kSectionsAt; at < kSectionsAt + count * kSectionBytes; at += kSectionBytes) {
-    if (u32(bytes, at) != kAiePartition) continue;
     const uint64_t offset = u64(bytes, at + kSectionOffsetAt);
     const uint64_t size = u64(bytes, at + kSectionSizeAt);
+    if (u32(bytes, at) == kIpLayout) ip_layout = slice(bytes, offset, size);
+    if (u32(bytes, at) != kAiePartition || partition) continue;
     if (!holds(bytes, offset, size)) {
       return fail("the xclbin is cut short: {} of {} bytes; copy it again", bytes.size(), u64(bytes, kLengthAt));
     }
-    return parse_partition(bytes.substr(offset, size));
+    partition = bytes.substr(offset, size);
   }
-  return fail("the xclbin has no AIE_PARTITION section, so it is not one for an NPU");
+  if (!partition) return fail("the xclbin has no AIE_PARTITION section, so it is not one for an NPU");
+  return parse_partition(*partition, kernels_by_id(ip_layout));
 }
 
 Bytes write_xclbin(ByteView pdi, uint32_t columns, uint32_t buffers) {
-  const Hash uuid = hash_of(Bytes(pdi) + pack_words({columns, buffers}));
+  return write_xclbin(std::vector{XclbinKernel{kKernelName, pdi}}, columns, buffers);
+}
+
+Bytes write_xclbin(const std::vector<XclbinKernel>& kernels, uint32_t columns, uint32_t buffers) {
+  Bytes pdis;
+  for (const XclbinKernel& kernel : kernels) pdis += kernel.pdi;
+  const Hash uuid = hash_of(pdis + pack_words({columns, buffers}));
   const std::array<std::pair<SectionKind, Bytes>, 5> sections{{
       {kMemories, memories_section()},
-      {kAiePartition, partition_section(pdi, columns, bytes_of(uuid))},
-      {kMetadata, metadata_section(buffers)},
-      {kIpLayout, ip_layout_section()},
-      {kConnectivity, connectivity_section(buffers)},
+      {kAiePartition, partition_section(kernels, columns, uuid)},
+      {kMetadata, metadata_section(kernels, buffers)},
+      {kIpLayout, ip_layout_section(kernels)},
+      {kConnectivity, connectivity_section(low_word(kernels.size()), buffers)},
   }};
 
   Bytes file(kMagic);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "base/bytes.h"
@@ -19,10 +20,20 @@ constexpr uint32_t kKernelBuffers = 5;
 struct Xclbin {
   uint32_t columns = 0;
   std::vector<ByteView> pdis;
+  /// Which of those each kernel runs on, by the kernel's name.
+  std::map<std::string, size_t> kernels{};
 };
 
 bool looks_like_xclbin(ByteView bytes);
 Result<Xclbin> parse_xclbin(ByteView bytes);
+
+struct XclbinKernel {
+  std::string name;
+  ByteView pdi;
+};
+
+/// An xclbin with a design for each kernel.
+Bytes write_xclbin(const std::vector<XclbinKernel>& kernels, uint32_t columns, uint32_t buffers = kKernelBuffers);
 
 /// An xclbin that XRT can load, with one kernel. The same input gives the same bytes.
 Bytes write_xclbin(ByteView pdi, uint32_t columns, uint32_t buffers = kKernelBuffers);

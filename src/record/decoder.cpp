@@ -268,6 +268,10 @@ void Decoder::decode_submit(const Copies& copies, const rec_header& header, pb::
     pb::Command& command = *submit.add_commands();
     command.mutable_packet()->assign(copies.find(DATA_PACKET, i));
     command.set_stream_blob(intern(header.time_ns, header.client, copies.find(DATA_STREAM, i)));
+    const ByteView image = copies.find(DATA_PDI, i);
+    if (image.empty()) continue;
+    command.set_pdi_blob(intern(header.time_ns, header.client, image));
+    if (const auto design = parse_pdi(image)) command.set_pdi_hash(Bytes(bytes_of(hash_of(design->image))));
   }
 }
 

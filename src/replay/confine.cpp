@@ -19,6 +19,7 @@ class Reach {
  public:
   Result<> add(const Op& op) {
     if (op.kind == OpKind::Unknown) return fail("has code {:#x}, whose effect we do not know", op.code);
+    if (op.kind == OpKind::LoadDesign) return fail("loads another PDI part-way through");
     if (op.kind == OpKind::Patch) return patch(op);
     if (op.kind != OpKind::Write && op.kind != OpKind::BlockWrite) return {};
     if (op.data.size() == kDescriptorBytes && is_shim_descriptor(op.address) && op.address % kDescriptorBytes == 0)

@@ -96,7 +96,9 @@ class Planner {
 
   Result<> add_command(pb::Plan::Step& step, RunId run) {
     const Command& command = command_of(timeline_, run);
-    const Bytes recorded = TRY(timeline_.blob(stream_of(timeline_, run).blob));
+    // The plan's context has the design that a full ELF's stream would load.
+    const Bytes blob = TRY(timeline_.blob(stream_of(timeline_, run).blob));
+    const Bytes recorded = without_opening_load(TRY(parse_txn(blob)));
     const Txn stream = TRY(parse_txn(recorded));
     std::map<uint32_t, uint64_t> addresses = patched_arguments(stream);
     const std::vector<uint64_t>& listed = timeline_.address_lists[command.addresses];

@@ -14,6 +14,10 @@ namespace xdna {
 namespace {
 
 pb::Plan kernel_plan(const WorkloadCase& workload, Flow flow) {
+  if (workload.computes) {
+    return workload.decodes() ? computed_decode_plan(workload.shape, workload.built, flow)
+                              : computed_attention_plan(workload.shape, workload.built, flow);
+  }
   if (workload.kernel == "decode") return decode_plan(workload.shape, workload.built, flow);
   if (workload.kernel == "counting") return counting_plan(workload.shape, workload.built, flow);
   return attention_plan(workload.shape, workload.built, flow);

@@ -14,6 +14,8 @@ struct WorkloadCase {
   ModelShape shape, built;
   /// In a sweep: "kv-heads=16".
   std::string label;
+  /// Attention or decode with its arithmetic.
+  bool computes = false;
 
   /// Whether it runs layers and an lm_head for each token.
   [[nodiscard]] bool decodes() const { return kernel != "attention"; }

@@ -88,6 +88,9 @@ std::string name_of(setup::SelfTest::Workload workload) {
     case OneHead: return "attention, one head";
     case GroupedHeads: return "attention 32q/8kv, from an ELF";
     case Decode: return "decode, as a runlist";
+    case ComputedAttention: return "attention 4q/2kv, computed on a core";
+    case ComputedDecode: return "decode, computed on a core";
+    case MismatchedCounts: return "attention 32q/16kv on a core that counts 8kv";
     case MismatchedHeads: break;
   }
   return "attention 32q/16kv on a design for 8kv";

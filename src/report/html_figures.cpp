@@ -1,13 +1,12 @@
 #include "report/html_figures.h"
 
 #include "base/text.h"
-#include "report/design_view.h"
 #include "timeline/stalls.h"
 
 namespace xdna {
 namespace {
 
-constexpr int kPitchX = 112, kPitchY = 78, kTileWidth = 84, kTileHeight = 44, kGridLeft = 64;
+constexpr int kPitchX = 112, kPitchY = 88, kTileWidth = 84, kTileHeight = 52, kGridLeft = 64;
 constexpr size_t kJobRows = 12;
 
 struct Point {
@@ -23,56 +22,93 @@ Point port_of(ChannelId channel, TileId other) {
           corner.y + (other.row < channel.tile.row ? kTileHeight : 0)};
 }
 
-std::string route_path(ChannelId sender, ChannelId receiver, bool stuck) {
-  const Point from = port_of(sender, receiver.tile);
-  const Point to = port_of(receiver, sender.tile);
-  const int out = receiver.tile.row < sender.tile.row ? 20 : -20;
-  const int in = sender.tile.row < receiver.tile.row ? 20 : -20;
-  return fmt::format(
-      R"(<path class="route{}" d="M{} {}C{} {} {} {} {} {}"><title>{} to {}</title></path><circle class="route{}" cx="{}" cy="{}" r="2"/>)",
-      stuck ? " stuck" : "", from.x, from.y, from.x, from.y + out, to.x, to.y + in, to.x, to.y, name_of(sender),
-      name_of(receiver), stuck ? " stuck" : "", to.x, to.y);
+using Link = ArraySnapshot::Link;
+
+std::string curve(Point from, Point to, int out, int in) {
+  return fmt::format("M{} {}C{} {} {} {} {} {}", from.x, from.y, from.x, from.y + out, to.x, to.y + in, to.x, to.y);
 }
 
-std::string tile_shape(DesignView& view, TileId tile, const std::vector<ChannelId>& marked) {
-  const Point corner = corner_of(tile);
-  std::string names;
-  size_t count = 0;
-  for (size_t i = 0; i < marked.size(); ++i) {
-    if (marked[i].tile != tile || ++count > 2) continue;
-    names += fmt::format(R"(<text class="stuck" x="{}" y="{}">{}{}</text>)", corner.x + 5,
-                         corner.y + 15 + 12 * static_cast<int>(count),
-                         marked.size() > 1 ? fmt::format("{}. ", i + 1) : "", short_name_of(marked[i]));
+std::string route_curve(ChannelId from, ChannelId to) {
+  return curve(port_of(from, to.tile), port_of(to, from.tile), to.tile.row < from.tile.row ? 20 : -20,
+               from.tile.row < to.tile.row ? 20 : -20);
+}
+
+/// An arrow from each link to the one that it waits for. Within a tile the numbers say it.
+std::string chain_arrows(const std::vector<Link>& chain) {
+  std::string out;
+  for (size_t i = 1; i < chain.size(); ++i) {
+    if (chain[i - 1].channel.tile == chain[i].channel.tile) continue;
+    out += fmt::format(
+        R"svg(<path class="route stuck" marker-end="url(#arrow)" d="{}"><title>{} waits for {}</title></path>)svg",
+        route_curve(chain[i - 1].channel, chain[i].channel), i, i + 1);
   }
+  return out;
+}
+
+/// What to write in a tile: the links of the chain by number, and then the channels of other findings.
+std::vector<std::string> marks_in(TileId tile, const std::vector<Link>& chain, const Report& report) {
+  std::vector<std::string> marks;
+  for (size_t i = 0; i < chain.size(); ++i) {
+    if (chain[i].channel.tile == tile)
+      marks.push_back(fmt::format("{}. {}", i + 1, chain[i].is_core ? "core" : short_name_of(chain[i].channel)));
+  }
+  for (const ReportedFinding& finding : report.findings) {
+    const std::optional<ChannelId>& channel = finding.site.channel;
+    if (channel && channel->tile == tile && std::ranges::count(chain, Link{*channel}) == 0)
+      add_once(marks, "! " + short_name_of(*channel));
+    if (finding.site.parameter && finding.site.parameter->tile == tile) add_once(marks, std::string("! memory"));
+  }
+  return marks;
+}
+
+std::string tile_shape(DesignView& view, TileId tile, std::vector<std::string> marks, bool core_waits) {
+  constexpr size_t kLines = 3;
+  constexpr int kLinePitch = 11;
+  if (marks.size() > kLines) {
+    marks[kLines - 1] = fmt::format("and {} more", marks.size() - kLines + 1);
+    marks.resize(kLines);
+  }
+  const Point corner = corner_of(tile);
+  std::string labels =
+      fmt::format(R"(<text x="{}" y="{}">{},{}{}</text>)", corner.x + 5, corner.y + 13, tile.column, tile.row,
+                  core_waits ? " waits" : (view.state.tile(tile).has_program ? " code" : ""));
+  int y = corner.y + 14;
+  for (const std::string& mark : marks)
+    labels += fmt::format(R"(<text class="stuck" x="{}" y="{}">{}</text>)", corner.x + 5, y += kLinePitch, mark);
   const char* use = view.uses(tile) ? "used" : "unused";
-  return fmt::format(
-      R"(<rect class="tile {}" x="{}" y="{}" width="{}" height="{}" rx="4"/><text x="{}" y="{}">{},{}{}</text>{})",
-      count != 0 ? "stuck" : use, corner.x, corner.y, kTileWidth, kTileHeight, corner.x + 5, corner.y + 14, tile.column,
-      tile.row, view.state.tile(tile).has_program ? " code" : "", names);
+  return fmt::format(R"(<a href="#{}"><rect class="tile {}" x="{}" y="{}" width="{}" height="{}" rx="4"/>{}</a>)",
+                     tile_id(tile), marks.empty() ? use : "stuck", corner.x, corner.y, kTileWidth, kTileHeight, labels);
 }
 
 }  // namespace
 
-std::string grid_figure(const Pdi& design, const FindingSite& site) {
-  DesignView view(design);
-  std::vector<ChannelId> marked = site.chain;
-  if (marked.empty() && site.channel) marked.push_back(*site.channel);
-  const auto is_marked = [&](ChannelId channel) { return std::ranges::count(marked, channel) != 0; };
-  std::array<std::string, 2> routes;  // the stuck ones are drawn on top
+std::string tile_id(TileId tile) { return fmt::format("tile-{}-{}", tile.column, tile.row); }
+
+std::string grid_figure(DesignView& view, const Report& report) {
+  const std::vector<Link> chain = report.array ? report.array->chain : std::vector<Link>();
+  std::string routes;
   for (const auto& [sender, route] : view.paths) {
     for (const auto& receiver : route.receivers) {
-      const bool stuck = marked.size() > 1 ? is_marked(sender) && is_marked(receiver.channel)
-                                           : is_marked(sender) || is_marked(receiver.channel);
-      routes[stuck ? 1 : 0] += route_path(sender, receiver.channel, stuck);
+      routes += fmt::format(R"(<path class="route" d="{}"><title>{} to {}</title></path>)",
+                            route_curve(sender, receiver.channel), name_of(sender), name_of(receiver.channel));
     }
   }
+  std::set<TileId> waiting;
+  for (const ReportedFinding& finding : report.findings) {
+    for (const CoreWait& wait : finding.site.cores) waiting.insert(wait.tile);
+  }
   std::string tiles;
-  for (size_t i = 0; i < kTiles; ++i) tiles += tile_shape(view, tile_at(i), marked);
+  for (size_t i = 0; i < kTiles; ++i)
+    tiles += tile_shape(view, tile_at(i), marks_in(tile_at(i), chain, report), waiting.contains(tile_at(i)));
   for (uint8_t row = 0; row < kRows; ++row)
     tiles += fmt::format(R"(<text x="0" y="{}">{}</text>)", corner_of({0, row}).y + 26,
                          std::array{"shim", "memory", "core"}[std::min<size_t>(row, 2)]);
-  return fmt::format(R"(<svg id="grid" role="img" aria-label="Tiles and routes" viewBox="0 0 {} {}">{}{}{}</svg>)",
-                     kGridLeft + kColumns * kPitchX - 24, kRows * kPitchY - 20, routes[0], tiles, routes[1]);
+  return fmt::format(
+      R"(<svg id="grid" aria-label="Tiles and routes" viewBox="0 0 {} {}"><marker id="arrow" viewBox="0 0 6 6" )"
+      R"(refX="5" refY="3" markerWidth="4" markerHeight="4" orient="auto"><path d="M0 0L6 3L0 6z"/></marker>)"
+      R"(<g class="{}">{}</g>{}{}</svg>)",
+      kGridLeft + kColumns * kPitchX - 24, kRows * kPitchY - 20, report.findings.empty() ? "" : "dim", routes, tiles,
+      chain_arrows(chain));
 }
 
 std::string jobs_figure(const Timeline& timeline, const Report& report) {

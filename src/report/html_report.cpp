@@ -7,6 +7,7 @@
 #include "report/html_figures.h"
 #include "report/inspect.h"
 #include "report/text_report.h"
+#include "report/tile_details.h"
 
 namespace xdna {
 namespace {
@@ -25,6 +26,8 @@ svg { width: 100% } text { font: 11px system-ui, sans-serif; fill: currentColor 
 .tile { fill: var(--tile); stroke: var(--line); opacity: .92 } .tile.unused { fill: none; opacity: .4 }
 .tile.stuck { fill: var(--pale); stroke: var(--red); stroke-width: 2 }
 .route { fill: none; stroke: var(--line) } .route.stuck { stroke: var(--red); stroke-width: 2.5 }
+.dim { opacity: .18 } marker { fill: var(--red) } #grid a:hover .tile { stroke-width: 3 } .tile { pointer-events: all }
+.details { display: none; border: 1px solid var(--line); padding: .6rem; scroll-margin-top: 70vh } .details:target { display: block }
 .job { fill: var(--line) } .job.stuck { fill: var(--red) }
 </style>
 )";
@@ -78,22 +81,40 @@ std::string stream_excerpt(const Txn& stream, size_t op) {
                      out);
 }
 
-/// The design and the stream of the run that the report is about, as far as the capture has them.
-std::string run_sections(const Report& report, const Timeline& timeline) {
+std::string array_section(const Pdi& design, const Report& report) {
+  DesignView view(design);
+  std::string out = "<h2>The array</h2>\n" + grid_figure(view, report) +
+                    "\n<small>Tiles are column,row. Numbers and arrows go from each waiter to what it waits for, and ! "
+                    "marks another finding. Click a tile to look inside.</small>\n";
+  for (size_t i = 0; i < kTiles; ++i) {
+    out += fmt::format("<pre class=\"details\" id=\"{}\">{}</pre>\n", tile_id(tile_at(i)),
+                       escaped(tile_details(design, view, tile_at(i), report)));
+  }
+  return out;
+}
+
+/// Of the run that the report is about. The design and the stream may each be null.
+std::string run_sections(const Report& report, const Pdi* design, const Txn* stream) {
+  std::string out = design != nullptr ? array_section(*design, report) : "";
+  const auto chained =
+      std::ranges::find_if(report.findings, [](const ReportedFinding& one) { return !one.chain.empty(); });
+  if (chained != report.findings.end()) out += list_section("Who waits for whom", chained->chain, "ol");
+  out += list_section("Who waits for whom, by the device's status", report.device_chain, "ol") +
+         list_section("Waiting cores", report.waiting_cores);
+  const std::optional<size_t> op = report.findings.empty() ? std::nullopt : report.findings.front().site.op;
+  return stream != nullptr && op ? out + stream_excerpt(*stream, *op) : out;
+}
+
+std::string recorded_run_sections(const Report& report, const Timeline& timeline) {
   if (!report.submission || report.findings.empty()) return {};
   const ReportedFinding& cause = report.findings.front();
   const RunId run{JobId{*report.submission - 1}, cause.place ? cause.place->sub_command.value_or(0) : 0};
   if (run.index >= timeline[run.job].command_count) return {};
-  std::string out;
   const Bytes image = timeline.blob(design_of(timeline, run)).value_or("");
-  if (const auto design = parse_pdi(image)) {
-    out = "<h2>The array</h2>\n" + grid_figure(*design, cause.site) +
-          "\n<small>Tiles are column,row. A route ends in a dot. Red marks the channels at fault.</small>\n";
-  }
-  out += list_section("Who waits for whom", cause.chain, "ol") + list_section("Waiting cores", report.waiting_cores);
-  const Bytes bytes = timeline.blob(stream_of(timeline, run).blob).value_or("");
-  if (const auto stream = parse_txn(bytes); stream && cause.site.op) out += stream_excerpt(*stream, *cause.site.op);
-  return out;
+  const Bytes ops = timeline.blob(stream_of(timeline, run).blob).value_or("");
+  const Result<Pdi> design = parse_pdi(image);
+  const Result<Txn> stream = parse_txn(ops);
+  return run_sections(report, design ? &*design : nullptr, stream ? &*stream : nullptr);
 }
 
 std::string heading(const Report& report) {
@@ -102,6 +123,7 @@ std::string heading(const Report& report) {
       fmt::format("<title>xdna-trace: {0}</title>\n<h1 class=\"{0}\">{0}{1}</h1>\n<p id=\"summary\">{2}</p>\n", verdict,
                   report.verdict != Verdict::Undetermined ? fmt::format(" ({})", name_of(report.confidence)) : "",
                   prose(report.headline.empty() ? capitalised(report.summary) : report.headline));
+  if (!report.named_stall.empty()) out += fmt::format("<p id=\"named\">{}</p>\n", prose(report.named_stall));
   std::vector<std::string> notes;
   if (report.process) notes.push_back(fmt::format("In {}, pid {}.", report.process->name, report.process->pid));
   if (const auto& source = report.source) {
@@ -120,17 +142,12 @@ std::string heading(const Report& report) {
   return out;
 }
 
-}  // namespace
-
-std::string to_html(const Report& report, const Timeline& timeline) {
+std::string page_with(const Report& report, const std::string& figures) {
   std::vector<std::string> findings;
   for (const ReportedFinding& finding : report.findings) {
     if (!finding.told()) findings.push_back(finding_text(finding));
   }
-  std::string out = kHead + heading(report) + "<h2>Next step</h2>\n<p>" + prose(report.next_step) + "</p>\n" +
-                    run_sections(report, timeline);
-  if (!timeline.jobs.empty() && !timeline.recording.derived)
-    out += "<h2>The last jobs</h2>\n" + jobs_figure(timeline, report) + "\n";
+  std::string out = kHead + heading(report) + "<h2>Next step</h2>\n<p>" + prose(report.next_step) + "</p>\n" + figures;
   if (report.baseline) out += text_section("Against the baseline", baseline_text(*report.baseline));
   out += list_section("Findings", findings) + list_section("Evidence", report.evidence) +
          list_section("Ruled out", report.ruled_out) + list_section("Not known", report.missing) +
@@ -138,6 +155,19 @@ std::string to_html(const Report& report, const Timeline& timeline) {
   for (const Report& other : report.other_incidents)
     out += text_section("Another incident", other_incident_title(other) + "\n" + to_text(other, false));
   return out + "</html>\n";
+}
+
+}  // namespace
+
+std::string to_html(const Report& report, const Timeline& timeline) {
+  std::string figures = recorded_run_sections(report, timeline);
+  if (!timeline.jobs.empty() && !timeline.recording.derived)
+    figures += "<h2>The last jobs</h2>\n" + jobs_figure(timeline, report) + "\n";
+  return page_with(report, figures);
+}
+
+std::string to_html(const Report& report, const Pdi* design, const Txn& stream) {
+  return page_with(report, run_sections(report, design, &stream));
 }
 
 }  // namespace xdna

@@ -10,7 +10,8 @@
 namespace xdna {
 
 /// The tile grid, routes and rings, and the model shape if it is a FastFlowLM design that we know.
-std::string design_text(const Pdi& design);
+/// `columns` is what its xclbin asks for, if it has one.
+std::string design_text(const Pdi& design, uint32_t columns = 0);
 Json design_json(const Pdi& design);
 
 /// The totals of each channel, and a line an op.

@@ -3,8 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/hash.h"
+#include "core/isa.h"
 #include "report/design_view.h"
 #include "report/inspect.h"
+#include "report/inspect_core.h"
 #include "report/table.h"
 
 namespace xdna {
@@ -32,15 +34,30 @@ std::string cell_text(DesignView& view, TileId tile) {
 
 std::string hash_text(const Pdi& design) { return fmt::format("{:016x}", fmt::join(hash_of(design.image), "")); }
 
+/// A PDI does not say how wide its array is, but its code says which NPU it is for.
+uint32_t width_of(const Pdi& design, DesignView& view, uint32_t columns) {
+  uint32_t used = 0;
+  for (size_t i = 0; i < kTiles; ++i) {
+    const TileId tile = tile_at(i);
+    if (view.uses(tile)) used = tile.column + 1U;
+    if (columns != 0 || !view.state.tile(tile).has_program) continue;
+    const bool is_phoenix = core::isa_of(loaded_program(design, tile)) == core::Isa::Aie2;
+    columns = is_phoenix ? hardware::kXdna1.usable_columns() : kColumns;
+  }
+  return columns == 0 ? kColumns : std::clamp<uint32_t>(columns, used, kColumns);
+}
+
 }  // namespace
 
-std::string design_text(const Pdi& design) {
+std::string design_text(const Pdi& design, uint32_t columns) {
   DesignView view(design);
+  const uint32_t width = width_of(design, view, columns);
   Table grid{{""}};
-  for (uint32_t column = 0; column < kColumns; ++column) grid[0].push_back(fmt::format("col {}", column));
+  for (uint32_t column = 0; column < width; ++column) grid[0].push_back(fmt::format("col {}", column));
   for (uint8_t row = kRows; row-- > 0;) {
     grid.push_back({fmt::format("row {}{}", row, std::array{" shim", " memory", ""}[std::min<size_t>(row, 2)])});
-    for (uint8_t column = 0; column < kColumns; ++column) grid.back().push_back(cell_text(view, {column, row}));
+    for (uint32_t column = 0; column < width; ++column)
+      grid.back().push_back(cell_text(view, {static_cast<uint8_t>(column), row}));
   }
   Table routes{{"from", "to"}};
   for (const DesignView::Link& path : view.paths)

@@ -75,7 +75,9 @@ void Listing::add_write(const Op& op) {
 void Listing::add_op(const Op& op) {
   const TileId tile = op.kind == OpKind::TokenWait ? op.channel.tile : tile_of(op.address);
   const auto descriptor = descriptor_at(op.address);
-  if (op.kind != OpKind::NoEffect && op.kind != OpKind::Unknown) add(FMT_COMPILE("({},{}) "), tile.column, tile.row);
+  const bool has_tile = op.kind != OpKind::NoEffect && op.kind != OpKind::Unknown && op.kind != OpKind::MergedWait &&
+                        op.kind != OpKind::LoadDesign;
+  if (has_tile) add(FMT_COMPILE("({},{}) "), tile.column, tile.row);
   switch (op.kind) {
     case OpKind::Write: return add_write(op);
     case OpKind::BlockWrite:
@@ -93,6 +95,8 @@ void Listing::add_op(const Op& op) {
       add(FMT_COMPILE("wait     {} token"), short_name_of(op.channel));
       if (op.columns * op.rows != 1) add(FMT_COMPILE(", of {} x {} tiles"), op.columns, op.rows);
       return;
+    case OpKind::MergedWait: return add(FMT_COMPILE("wait     {} tokens, from {} columns"), op.value, op.columns);
+    case OpKind::LoadDesign: return add(FMT_COMPILE("load     PDI {}"), op.value);
     case OpKind::NoEffect: return add(FMT_COMPILE("op code {:#x}, with no effect on the array"), op.code);
     case OpKind::Unknown: return add(FMT_COMPILE("op code {:#x}, unknown"), op.code);
   }

@@ -63,6 +63,7 @@ Json finding_json(const ReportedFinding& finding) {
   set_if(out, "bytes_sent", finding.site.bytes_sent);
   set_if(out, "bytes_expected", finding.site.bytes_expected);
   if (!finding.chain.empty()) out["chain"] = finding.chain;
+  if (!finding.name.empty()) out["name"] = finding.name;
   if (!finding.dimensions.empty()) out["dimensions"] = finding.dimensions;
   return out;
 }
@@ -88,6 +89,18 @@ Json replay_json(const ReplayComparison& replay, const std::string& summary) {
 }
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json array_json(const Report& report) {
+  Json out{{"tiles", Json::array()}};
+  for (const ReportedTile& tile : report.tiles) {
+    out["tiles"].push_back({{"tile", tile_json(tile.tile)},
+                            {"device", text_or_null(tile.device)},
+                            {"model", text_or_null(tile.model)},
+                            {"differs", tile.differs}});
+  }
+  if (!report.device_chain.empty()) out["device_chain"] = report.device_chain;
+  return out;
+}
 
 Json fit_json(const flm::Fit& fit) {
   return {{"key", fit.key},
@@ -226,6 +239,8 @@ Json one_report_json(const Report& report) {
                              {"user", stack.user}});
   }
   if (report.cores) out["cores"] = coverage_json(*report.cores);
+  if (!report.tiles.empty()) out["array"] = array_json(report);
+  if (!report.named_stall.empty()) out["named_stall"] = report.named_stall;
   if (report.replay) out["replay"] = replay_json(*report.replay, report.replay_summary);
   if (report.model) out["model"] = model_json(*report.model, report.remedies);
   if (report.fastflowlm) out["flm"] = flm_json(*report.fastflowlm);

@@ -15,6 +15,8 @@ ReportedFinding report_finding(const Finding& finding, const Diagnosis& diagnosi
                            .site = site_of(finding),
                            .chain = std::move(words.chain),
                            .dimensions = dimensions_of(finding)};
+  if (diagnosis.names) reported.name = wording::name_of_site(reported.site, *diagnosis.names);
+  if (!reported.name.empty()) reported.text += fmt::format(" (`{}`)", reported.name);
   for (const std::string& detail : words.details) reported.text += ". " + detail;
   return reported;
 }
@@ -55,6 +57,8 @@ Report to_report(const Diagnosis& diagnosis) {
   append(report.missing, words.missing);
   if (const Finding* deadlock = deadlock_of(diagnosis))
     report.waiting_cores = wording::waiting_cores_text(site_of(*deadlock).cores);
+  if (diagnosis.names) report.named_stall = wording::named_stall_text(diagnosis, *diagnosis.names);
+  if (diagnosis.array) wording::add_array_state(*diagnosis.array, report);
   if (diagnosis.cores) wording::add_opaque_cores(*diagnosis.cores, report.missing);
   const auto* check = std::get_if<grounds::StreamCheck>(&diagnosis.grounds);
   report.has_several_runs = check != nullptr && check->streams > 1;

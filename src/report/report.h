@@ -17,6 +17,8 @@ struct ReportedFinding {
   /// Who waits for whom, if that is more than one channel.
   std::vector<std::string> chain{};
   std::vector<std::string> dimensions{};
+  /// With `--names`: the FIFO of its channel, or the buffer of its word.
+  std::string name{};
   /// In a log, from 1.
   std::optional<size_t> line{};
   /// The summary tells of it, though it is not the cause.
@@ -24,6 +26,13 @@ struct ReportedFinding {
 
   /// Whether the top of the report has said it already.
   [[nodiscard]] bool told() const { return severity == Severity::Cause || in_summary; }
+};
+
+/// A tile at the stall. Either text is empty where that source has no state.
+struct ReportedTile {
+  TileId tile{};
+  std::string device{}, model{};
+  bool differs = false;
 };
 
 struct Report : Conclusion {
@@ -38,6 +47,12 @@ struct Report : Conclusion {
   std::vector<std::string> evidence, ruled_out, missing;
   /// A line for each group of cores that wait alike in the deadlock.
   std::vector<std::string> waiting_cores;
+  /// Those in the wait-for chain, and those in which the device and the model differ.
+  std::vector<ReportedTile> tiles;
+  /// Who waits for whom by the device's status, where the model has no chain.
+  std::vector<std::string> device_chain;
+  /// With `--names`: the stall in its author's words.
+  std::string named_stall;
   /// `check` was given several streams, so a finding must say which it is in.
   bool has_several_runs = false;
   /// For FastFlowLM: the phase, and what became of its output; and a sentence for each of the model's remedies.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <span>
 
 #include "array/registers.h"
 #include "base/text.h"
@@ -34,6 +35,23 @@ std::string section(std::string_view title, const std::vector<std::string>& item
   return out;
 }
 
+std::string numbered(const std::vector<std::string>& items) {
+  std::string out;
+  for (size_t i = 0; i < items.size(); ++i) out += wrap(fmt::format("  {}. ", i + 1), items[i]);
+  return out;
+}
+
+std::string tiles_text(const Report& report) {
+  constexpr size_t kMostShown = 8;
+  std::vector<std::string> lines;
+  for (const ReportedTile& tile : std::span(report.tiles).first(std::min(report.tiles.size(), kMostShown)))
+    lines.push_back(tile_text(tile));
+  if (report.tiles.size() > kMostShown)
+    lines.push_back(
+        fmt::format("and {}, which --json lists", count_text(report.tiles.size() - kMostShown, "more tile")));
+  return section("The array at the stall", lines);
+}
+
 std::string findings_text(const Report& report) {
   std::string chain;
   std::vector<std::string> others;
@@ -44,11 +62,13 @@ std::string findings_text(const Report& report) {
       if (run && report.has_several_runs) text = fmt::format("Run {}. {}", *run, text);
       others.push_back(std::move(text));
     } else if (chain.empty()) {
-      for (size_t i = 0; i < finding.chain.size(); ++i) chain += wrap(fmt::format("  {}. ", i + 1), finding.chain[i]);
+      chain = numbered(finding.chain);
     }
   }
-  return (chain.empty() ? "" : "\nWho waits for whom\n" + chain) + section("Cores that wait", report.waiting_cores) +
-         section("Findings", others);
+  if (!chain.empty()) chain.insert(0, "\nWho waits for whom\n");
+  if (!report.device_chain.empty())
+    chain += "\nWho waits for whom, by the device's status\n" + numbered(report.device_chain);
+  return chain + section("Cores that wait", report.waiting_cores) + tiles_text(report) + section("Findings", others);
 }
 
 std::string replay_text(const ReplayComparison& replay, const std::string& summary) {
@@ -150,10 +170,13 @@ std::string baseline_text(const BaselineComparison& baseline) {
       baseline.unmatched != 0
           ? fmt::format(", and {} with no run of the same design and phase to compare with", baseline.unmatched)
           : "");
-  if (!baseline.run || !baseline.baseline_run)
+  if (baseline.channels.empty() && baseline.parameters.empty() && !baseline.run)
     return wrap("  ", (baseline.compared != 0 ? "No difference: " : "") + scope + ".");
-  std::string out = wrap("  ", fmt::format("{}. The first run to differ is {}; in brackets is the baseline's {}.",
-                                           scope, name_of(*baseline.run), name_of(*baseline.baseline_run)));
+  std::string out = "  In brackets is what the baseline has.\n";
+  if (baseline.run && baseline.baseline_run) {
+    out = wrap("  ", fmt::format("{}. The first run to differ is {}; in brackets is the baseline's {}.", scope,
+                                 name_of(*baseline.run), name_of(*baseline.baseline_run)));
+  }
   const auto pair = [](auto value, auto good) {
     return value == good ? fmt::format("{}", value) : fmt::format("{} ({})", value, good);
   };
@@ -180,6 +203,16 @@ std::string detail_text(const Report& report) {
   return out;
 }
 
+std::string tile_text(const ReportedTile& tile) {
+  const std::string name = capitalised(name_of(tile.tile));
+  if (tile.device == tile.model) return fmt::format("{}, on the device and in the model: {}.", name, tile.device);
+  if (tile.device.empty()) return fmt::format("{}, in the model: {}.", name, tile.model);
+  std::string text = fmt::format("{}, on the device: {}.", name, tile.device);
+  if (!tile.model.empty())
+    text += fmt::format(" {}: {}.", tile.differs ? "The model differs" : "In the model", tile.model);
+  return text;
+}
+
 std::string finding_text(const ReportedFinding& finding) {
   return fmt::format("{}{}{}: {}.", capitalised(name_of(finding.severity)),
                      finding.place ? " in " + name_of(*finding.place) : "",
@@ -202,6 +235,7 @@ std::string opening_text(const Report& report, bool colour) {
   out += colour ? coloured(name_of(report.verdict), report.verdict) : name_of(report.verdict);
   if (report.verdict != Verdict::Undetermined) out += fmt::format(" ({})", name_of(report.confidence));
   out += fmt::format(": {}\n", report.headline.empty() ? report.summary : report.headline);
+  if (!report.named_stall.empty()) out += wrap("", report.named_stall);
   out += source_text(report);
   if (!report.headline.empty()) out += "\n" + wrap("Detail: ", detail_text(report));
   if (!report.dimensions.empty())

@@ -13,6 +13,7 @@ std::string to_short_text(const Report& report, bool colour = false);
 // Its parts, for the other ways of showing a report.
 std::string detail_text(const Report& report);
 std::string finding_text(const ReportedFinding& finding);
+std::string tile_text(const ReportedTile& tile);
 std::string stacks_text(const Report& report);
 std::string baseline_text(const BaselineComparison& baseline);
 

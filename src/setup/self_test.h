@@ -10,7 +10,15 @@ namespace xdna::setup {
 
 /// One of our kernels, run on the NPU under the recorder and on the array model.
 struct SelfTest {
-  enum class Workload : uint8_t { OneHead, GroupedHeads, Decode, MismatchedHeads };
+  enum class Workload : uint8_t {
+    OneHead,
+    GroupedHeads,
+    Decode,
+    ComputedAttention,
+    ComputedDecode,
+    MismatchedHeads,
+    MismatchedCounts
+  };
   struct Run {
     /// As the JSON has it: "passed", "hung", "failed" or "wrong-output".
     std::string outcome;

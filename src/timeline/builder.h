@@ -41,7 +41,7 @@ class TimelineBuilder : public EventSink {
   void configure_context(ContextId id, const pb::Call& event);
   /// How many runs of its runlist came before a chain that this thread submits.
   [[nodiscard]] uint32_t runlist_offset(uint32_t tid, ContextId context) const;
-  void add_command(const pb::Command& recorded);
+  void add_command(Context& context, const pb::Command& recorded);
   JobId add_job(uint64_t time_ns, uint32_t tid, ContextId context, const pb::Submit& submit);
   size_t add_wait(Handles& handles, const pb::Call& call);
   void end_call(uint64_t time_ns, uint32_t tid, const pb::Return& returned);

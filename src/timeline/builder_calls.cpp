@@ -6,6 +6,25 @@
 namespace xdna {
 namespace {
 
+constexpr uint8_t kNoUnit = UINT8_MAX;
+
+/// A design that a stream loads is listed as a compute unit's would be.
+uint8_t unit_for(Context& context, const pb::Command& recorded) {
+  const BlobId blob{recorded.pdi_blob()};
+  const auto unit = static_cast<size_t>(std::ranges::find(context.pdis, blob) - context.pdis.begin());
+  if (unit >= kNoUnit) return kNoUnit;
+  if (unit == context.pdis.size()) {
+    context.pdis.push_back(blob);
+    context.pdi_hashes.resize(unit);
+    context.pdi_hashes.push_back(load<Hash>(recorded.pdi_hash()));
+  }
+  context.streams_load_designs = true;
+  return static_cast<uint8_t>(unit);
+}
+
+}  // namespace
+namespace {
+
 bool is_address(uint64_t value) { return value != 0 && value != XDNA_NO_ADDRESS; }
 
 }  // namespace
@@ -69,7 +88,7 @@ uint32_t TimelineBuilder::runlist_offset(uint32_t tid, ContextId context) const 
   return before.runlist_offset + kXrtChainRuns;
 }
 
-void TimelineBuilder::add_command(const pb::Command& recorded) {
+void TimelineBuilder::add_command(Context& context, const pb::Command& recorded) {
   Command& command = timeline_.commands.emplace_back();
   command.stream = BlobId{recorded.stream_blob()};
   const auto packet = parse_ert_packet(recorded.packet());
@@ -82,6 +101,12 @@ void TimelineBuilder::add_command(const pb::Command& recorded) {
   command.opcode = packet->opcode;
   command.cu_index = static_cast<uint8_t>(packet->cu_index);
   command.packet_read = true;
+  if (recorded.pdi_blob() != 0) {
+    command.cu_index = unit_for(context, recorded);
+  } else if (context.streams_load_designs) {
+    // Its design was not sampled, and can be only the context's one.
+    command.cu_index = context.pdis.size() == 1 && recorded.stream_blob() == 0 ? 0 : kNoUnit;
+  }
 }
 
 JobId TimelineBuilder::add_job(uint64_t time_ns, uint32_t tid, ContextId context, const pb::Submit& submit) {
@@ -94,7 +119,7 @@ JobId TimelineBuilder::add_job(uint64_t time_ns, uint32_t tid, ContextId context
   if (job.is_chain) job.runlist_offset = runlist_offset(tid, context);
   job.first_command = next_id<uint32_t>(timeline_.commands);
   job.command_count = static_cast<uint32_t>(submit.commands_size());
-  for (const pb::Command& recorded : submit.commands()) add_command(recorded);
+  for (const pb::Command& recorded : submit.commands()) add_command(timeline_[job.context], recorded);
   return id;
 }
 

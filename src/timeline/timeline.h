@@ -69,6 +69,8 @@ struct Context {
   uint64_t created_ns = 0, destroyed_ns = 0;
   std::vector<BlobId> pdis;  // by compute unit
   std::vector<Hash> pdi_hashes;
+  /// As those of a full ELF do.
+  bool streams_load_designs = false;
   /// Those that the driver accepted, in order of seq.
   std::vector<JobId> jobs;
   size_t first_unfinished = 0;  // in `jobs`

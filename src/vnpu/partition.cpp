@@ -61,12 +61,14 @@ void Partition::configure(ByteView body) {
   array_.reset();
 }
 
-bool Partition::load_design(uint32_t unit) {
-  if (array_ && unit == loaded_unit_) return true;
-  if (unit >= designs_.size()) return false;
+bool Partition::load_design(uint32_t unit, const Txn& stream) {
+  const Op* load = opening_load(stream);
+  if (load == nullptr && unit >= designs_.size()) return array_.has_value() && designs_.empty();
+  const uint64_t address = load != nullptr ? load->argument_offset : designs_[unit];
+  if (array_ && address == loaded_address_) return true;
   // The message gives no length, so read more for as long as the image is cut short.
   for (uint64_t size = 64 * kKiB; size <= kMaxPdiBytes; size *= 4) {
-    const Bytes image = read_heap(designs_[unit], size);
+    const Bytes image = read_heap(address, size);
     const auto design = parse_pdi(image);
     if (!design) continue;
     // Executing cores is far slower than the hardware, and the driver's timeout must not see that.
@@ -75,7 +77,7 @@ bool Partition::load_design(uint32_t unit) {
       work();
       if (stopped) std::ignore = monitor.continue_guest();
     });
-    loaded_unit_ = unit;
+    loaded_address_ = address;
     return true;
   }
   return false;
@@ -114,7 +116,7 @@ std::pair<uint32_t, Bytes> Partition::preview(uint32_t opcode, ByteView body, do
   const std::vector<Run> runs = runs_in(opcode, body);
   const Bytes bytes = runs.empty() ? Bytes() : stream_of(runs[0]);
   auto stream = parse_txn(bytes);
-  if (!stream || !load_design(runs[0].unit) || !array_) return {0, array_status()};
+  if (!stream || !load_design(runs[0].unit, *stream) || !array_) return {0, array_status()};
   stream->ops.resize(static_cast<size_t>(std::clamp(fraction, 0.0, 1.0) * static_cast<double>(stream->ops.size())));
   return {low_word(stream->ops.size()), status_dump(array_->preview(*stream))};
 }
@@ -132,7 +134,7 @@ Partition::Execution Partition::run(const Run& run) {
   using enum Execution::End;
   const Bytes bytes = stream_of(run);
   const auto stream = parse_txn(bytes);
-  if (!stream || !load_design(run.unit) || !array_) return {Rejected, 0, {}};
+  if (!stream || !load_design(run.unit, *stream) || !array_) return {Rejected, 0, {}};
 
   std::map<uint32_t, uint64_t> addresses = run.buffers ? std::map<uint32_t, uint64_t>{} : patched_arguments(*stream);
   for (uint32_t i = 0; run.buffers && i < run.buffers->size(); ++i) addresses[i] = (*run.buffers)[i];

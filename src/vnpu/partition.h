@@ -56,7 +56,8 @@ class Partition {
   /// As much of a range of the device's heap window as is mapped.
   Bytes read_heap(uint64_t address, uint64_t size);
   std::vector<Run> runs_in(uint32_t opcode, ByteView body);
-  bool load_design(uint32_t unit);
+  /// The unit's, unless the stream loads its own.
+  bool load_design(uint32_t unit, const Txn& stream);
   Bytes stream_of(const Run& run);
   Execution run(const Run& run);
 
@@ -67,7 +68,7 @@ class Partition {
   std::vector<uint64_t> designs_;  // the address of each compute unit's PDI
   std::optional<ArrayDevice> array_;
   std::optional<Access> fault_;
-  uint32_t loaded_unit_ = 0;
+  uint64_t loaded_address_ = 0;
 };
 
 }  // namespace xdna

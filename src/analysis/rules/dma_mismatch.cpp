@@ -1,4 +1,5 @@
 // A recorded stream that does not fit its design, its buffers or its baseline.
+#include "analysis/array_snapshot.h"
 #include "analysis/rules.h"
 #include "formats/array_status.h"
 
@@ -20,20 +21,16 @@ bool can_explain(const Case& facts, const ReviewedRun& run) {
 
 std::optional<grounds::FaultyRun::StatusCheck> check_array_status(const Case& facts, const Stall& stall,
                                                                   const Job& job) {
-  for (const Query& query : facts.timeline.queries) {
-    if (query.array_status.empty() || query.array_context.value_or(job.context) != job.context ||
-        query.begin_ns < job.submitted_ns || (job.ended_ns != 0 && query.end_ns > job.ended_ns))
-      continue;
-    std::vector<Waiter> channels = stall.chain;
-    std::erase_if(channels, [](const Waiter& waiter) { return waiter.core.has_value(); });
-    const auto agreeing = std::ranges::count_if(channels, [&](const Waiter& waiter) {
-      const uint32_t status = channel_status(query.array_status, waiter.channel).value_or(0);
-      if (waiter.blocked == Blocked::NoTask || waiter.blocked == Blocked::NoToken) return !bit(status, kRunning);
-      return bit(status, kRunning) && bit(status, kStalledOnLock) == (waiter.blocked == Blocked::OnLock);
-    });
-    return grounds::FaultyRun::StatusCheck{.channels = channels.size(), .agreeing = static_cast<size_t>(agreeing)};
-  }
-  return std::nullopt;
+  const Query* query = array_query_during(facts.timeline, job);
+  if (query == nullptr) return std::nullopt;
+  std::vector<Waiter> channels = stall.chain;
+  std::erase_if(channels, [](const Waiter& waiter) { return waiter.core.has_value(); });
+  const auto agreeing = std::ranges::count_if(channels, [&](const Waiter& waiter) {
+    const uint32_t status = channel_status(query->array_status, waiter.channel).value_or(0);
+    if (waiter.blocked == Blocked::NoTask || waiter.blocked == Blocked::NoToken) return !bit(status, kRunning);
+    return bit(status, kRunning) && bit(status, kStalledOnLock) == (waiter.blocked == Blocked::OnLock);
+  });
+  return grounds::FaultyRun::StatusCheck{.channels = channels.size(), .agreeing = static_cast<size_t>(agreeing)};
 }
 
 grounds::FaultyRun::Link link_to_hang(const Case& facts, const ReviewedRun& run) {
@@ -76,6 +73,7 @@ std::optional<Diagnosis> find_dma_mismatch(const Case& facts) {
   diagnosis.submission = number_of(at_fault);
   const CoreAccount& cores = run.checked.cores;
   if (cores.executed + cores.opaque.size() != 0) diagnosis.cores = {cores.executed, cores.opaque, run.is_carried};
+  if (proves_hang(facts, run)) diagnosis.array = snapshot_of(run.checked);
   diagnosis.grounds = faulty;
   explain_hung_job(facts, diagnosis);
   return diagnosis;

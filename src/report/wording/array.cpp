@@ -68,6 +68,8 @@ std::string defect_text(const Defect& defect) {
     case DefectKind::QueueOverflow: return "is pushed onto a full task queue, which drops it";
     case DefectKind::QueueHazard: return "is pushed while the four-deep task queue may still be full";
     case DefectKind::ReuseHazard: return "is rewritten while a queued task may still need it";
+    case DefectKind::ArbiterHazard:
+      return "hangs the run if another sender's packet, which is held up, gets to their shared switch arbiter first";
   }
   return "";
 }
@@ -104,7 +106,7 @@ bool only_passes_on(const std::vector<Waiter>& chain, size_t index) {
          waiter.blocked != Blocked::OnArbiter;
 }
 
-std::vector<std::string> chain_text(const std::vector<Waiter>& chain) {
+std::vector<std::string> chain_text(const std::vector<Waiter>& chain, const Names* names) {
   std::vector<std::string> links;
   std::vector<std::string> passed;
   for (size_t i = 0; i < chain.size(); ++i) {
@@ -113,7 +115,7 @@ std::vector<std::string> chain_text(const std::vector<Waiter>& chain) {
       continue;
     }
     const std::string way = passed.empty() ? "" : fmt::format("through the DMAs of {}: ", list_text(passed));
-    links.push_back(way + link_text(chain[i]));
+    links.push_back(way + link_text(chain[i]) + name_suffix(chain[i], names));
     passed.clear();
   }
   return links;
@@ -134,7 +136,7 @@ Words words_for(const causes::ArrayStall& cause, const Diagnosis& diagnosis) {
     const std::string where = stall.doubtful_channel ? name_of(*stall.doubtful_channel) + ": " : "";
     words.details.push_back("This is not proved, because " + where + doubt_text(stall.doubt));
   }
-  if (stall.chain.size() > 1) words.chain = chain_text(stall.chain);
+  if (stall.chain.size() > 1) words.chain = chain_text(stall.chain, diagnosis.names.get());
   return words;
 }
 

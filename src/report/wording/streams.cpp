@@ -172,7 +172,11 @@ void add_unchecked(const grounds::StreamCheck& check, const Diagnosis& diagnosis
                                         capitalised(count_text(check.streams - check.streams_run, "run")),
                                         check.streams_run - 1));
   }
-  if (!check.has_design) {
+  if (!check.has_design && check.loads_pdi) {
+    words.missing.push_back(fmt::format(
+        "Routes and rings were not checked. The stream loads PDI {}: give its full ELF, or that PDI with --xclbin.",
+        *check.loads_pdi));
+  } else if (!check.has_design) {
     words.missing.emplace_back("Routes, rings and the model shape were not checked: pass --xclbin.");
   } else if (check.has_cores && !diagnosis.cores) {
     words.missing.emplace_back(
@@ -206,6 +210,14 @@ Words words_for(const causes::BaselineDifference& cause, const Diagnosis& /*diag
   return words;
 }
 
+Words words_for(const causes::OtherGeneration& cause, const Diagnosis& /*diagnosis*/) {
+  Words words;
+  words.text = fmt::format("the stream's header says {}, and {} {}", cause.stream,
+                           cause.is_device ? "the device is" : "the design's code is for", cause.other);
+  words.details.emplace_back("Check that both were built for this NPU. Some tools write one header for every NPU");
+  return words;
+}
+
 Words words_for(const grounds::FaultyRun& run, const Diagnosis& diagnosis) {
   Words words = first_findings(diagnosis, run.shape_explains);
   words.text = name_of(diagnosis.findings.front().place.value_or(Place{})) + ": " + words.text;
@@ -235,6 +247,11 @@ Words words_for(const grounds::StreamCheck& check, const Diagnosis& diagnosis) {
       words.evidence.begin(),
       fmt::format("The {} {}.", check.streams == 1 ? "stream has" : fmt::format("{} streams have", check.streams),
                   count_text(check.ops, "op")));
+  if (!check.section.empty()) {
+    words.text = check.section + ": " + words.text;
+    words.evidence.push_back(fmt::format("Of the ELF, {} {} checked, on a fresh load of each design.",
+                                         list_text(check.sections), check.sections.size() == 1 ? "was" : "were"));
+  }
   add_unchecked(check, diagnosis, words);
   return words;
 }

@@ -34,6 +34,17 @@ Words words_for(const Finding& finding, const Diagnosis& diagnosis);
 Words words_for(const causes::ArrayStall& cause, const Diagnosis& diagnosis);
 Words words_for(const causes::StreamDefect& cause, const Diagnosis& diagnosis);
 
+// array_state.cpp: the status registers at a stall.
+void add_array_state(const ArraySnapshot& array, Report& report);
+/// Its channels that run, its locks that hold something, and its core. `names` may be null.
+ReportedTile report_tile(const ArraySnapshot& array, TileId tile, const Names* names);
+
+// names.cpp: the author's own names.
+std::string named_stall_text(const Diagnosis& diagnosis, const Names& names);
+std::string name_of_site(const FindingSite& site, const Names& names);
+/// " (`inB`)" for a link of a wait-for chain, or nothing.
+std::string name_suffix(const Waiter& waiter, const Names* names);
+
 // cores.cpp: what executing the cores finds.
 Words words_for(const causes::UnfinishedRun& cause, const Diagnosis& diagnosis);
 Words words_for(const causes::UnwrittenParameters& cause, const Diagnosis& diagnosis);
@@ -45,6 +56,7 @@ void add_opaque_cores(const CoreCoverage& coverage, std::vector<std::string>& mi
 
 // streams.cpp: verdicts on streams, recorded or checked.
 Words words_for(const causes::BaselineDifference& cause, const Diagnosis& diagnosis);
+Words words_for(const causes::OtherGeneration& cause, const Diagnosis& diagnosis);
 Words words_for(const grounds::FaultyRun& run, const Diagnosis& diagnosis);
 Words words_for(const grounds::StreamCheck& check, const Diagnosis& diagnosis);
 

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+
+namespace xdna {
+
+/// The arguments of `check` on streams. Paths are empty where they are not given.
+struct StreamCheckArguments {
+  std::vector<std::string> streams;
+  std::string xclbin, kernel, buffers, control_packets, names, baseline, html, timeline;
+  bool no_cores = false, json = false;
+};
+
+/// Returns the exit status.
+Result<int> run_stream_check(const StreamCheckArguments& arguments);
+
+}  // namespace xdna
