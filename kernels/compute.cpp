@@ -113,7 +113,8 @@ constexpr std::string_view kDecodeBody = R"(
             movxm r10, #{layer_rows}
             jz r2, #vector
             movxm r10, #{lm_head_rows}
-vector:     acq #{{second_full}}, r0
+vector:     mov r11, r10
+            acq #{{second_full}}, r0
 row:        acq #{{first_full}}, r0
             movxm p0, #{{first}}
             movxm p1, #{{second}}
@@ -126,6 +127,9 @@ row:        acq #{{first_full}}, r0
             rel #{{output_full}}, r1
             add r10, r10, #-1
             jnz r10, #row
+            acq #{{output_empty}}, r0     // the count of rows ends the output
+            st r11, [p0]
+            rel #{{output_full}}, r1
             rel #{{second_empty}}, r1
 )";
 
@@ -220,14 +224,14 @@ Bytes computed_decode_pdi(const ModelShape& built) {
 
 ScalarSizes computed_decode_sizes(const ModelShape& shape, MatrixPhase phase) {
   const uint32_t rows = low_word(rows_of(shape, phase));
-  return {4 * rows, rows * shape.hidden, shape.hidden};
+  return {4 * (rows + 1), rows * shape.hidden, shape.hidden};
 }
 
 Bytes matrix_vector_reference(ByteView matrix, ByteView vector) {
   Bytes output;
   for (size_t at = 0; at < matrix.size(); at += vector.size())
     output += bytes_of(dot_product(vector, matrix.substr(at)));
-  return output;
+  return output + pack_words({low_word(matrix.size() / vector.size())});
 }
 
 }  // namespace xdna

@@ -25,7 +25,7 @@ enum class MatrixPhase : uint8_t { Layer, LmHead };
 ModelShape small_model();
 Result<> validate_computed_decode(const ModelShape& shape);
 Bytes computed_decode_pdi(const ModelShape& built);
-/// The output has a word for each row of the matrix, which is the first input. The vector is the second.
+/// The inputs are the matrix and the vector. The output has a word for each row, and then the count of rows.
 ScalarSizes computed_decode_sizes(const ModelShape& shape, MatrixPhase phase);
 Bytes matrix_vector_reference(ByteView matrix, ByteView vector);
 

@@ -75,6 +75,8 @@ add_library(xdna-trace-preload MODULE preload/interpose.c preload/platform.c)
 target_include_directories(xdna-trace-preload PRIVATE . ${PROJECT_SOURCE_DIR}/bpf)
 target_compile_definitions(xdna-trace-preload PRIVATE _GNU_SOURCE)
 target_compile_options(xdna-trace-preload PRIVATE -fvisibility=hidden -Wno-unused-parameter)
+# Before glibc 2.34 threads and dlsym are in libraries of their own.
+target_link_libraries(xdna-trace-preload PRIVATE -Wl,--push-state,--no-as-needed -l:libpthread.so.0 -l:libdl.so.2 -Wl,--pop-state)
 set_target_properties(xdna-trace-preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} UNITY_BUILD OFF)
 add_dependencies(xdna-trace xdna-trace-collector xdna-trace-preload)
 

@@ -167,6 +167,7 @@ void add_source(const Case& facts, bool live, Diagnosis& diagnosis) {
                      .unprivileged = recording.unprivileged,
                      .many_programs = recording.scope != Scope::Command,
                      .kernel = recording.kernel,
+                     .firmware = recording.firmware,
                      .submissions = timeline.jobs.size(),
                      .commands = timeline.commands.size(),
                      .streams_checked = facts.streams.checked,

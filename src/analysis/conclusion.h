@@ -33,7 +33,7 @@ struct CaptureSummary {
   bool complete = false, unprivileged = false;
   /// It is not of one command, so a report must say which program it is about.
   bool many_programs = false;
-  std::string kernel;
+  std::string kernel, firmware;
   uint64_t submissions = 0, commands = 0, streams_checked = 0, lost_events = 0;
 };
 

@@ -170,7 +170,7 @@ void QuickEngine::settle_all() {
 }
 
 std::string QuickEngine::gave_up() const {
-  return fmt::format("the array was still moving after the limit of {} steps", kMaxSteps);
+  return fmt::format("the array was still moving after the limit of {} steps", step_limit_);
 }
 
 void QuickEngine::come_to_rest() {

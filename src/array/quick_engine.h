@@ -7,14 +7,16 @@ namespace xdna {
 
 /// The steps that one run may take. FastFlowLM's largest takes under a million.
 constexpr uint64_t kMaxSteps = 10'000'000;
+/// A long stream gets more. The largest matrices of amd/DynamicDispatch take several thousand steps an op.
+constexpr uint64_t step_limit_for(size_t ops) { return std::clamp<uint64_t>(ops * 20'000, kMaxSteps, 20 * kMaxSteps); }
 
 /// Moves the DMA channels alone. A channel moves only when something waits for it, so that
 /// endless rings between opaque cores, which could turn for ever, turn no more than is needed.
 class QuickEngine final : public Engine {
  public:
   /// With `host`, the engine moves real bytes; without, it counts them.
-  QuickEngine(ArrayState& state, uint32_t buffering_bytes, HostMemory* host)
-      : state_(state), buffering_bytes_(buffering_bytes), host_(host) {}
+  QuickEngine(ArrayState& state, uint32_t buffering_bytes, HostMemory* host, uint64_t step_limit)
+      : state_(state), buffering_bytes_(buffering_bytes), host_(host), step_limit_(step_limit) {}
 
   void start(Channel& channel) override { state_.fetch(channel); }
   void set_lock(TileId tile, uint32_t id, uint8_t value) override {
@@ -27,7 +29,7 @@ class QuickEngine final : public Engine {
   std::vector<Agent> blockers(Agent agent) override;
 
   [[nodiscard]] uint64_t steps() const override { return steps_; }
-  [[nodiscard]] bool exhausted() const override { return steps_ >= kMaxSteps; }
+  [[nodiscard]] bool exhausted() const override { return steps_ >= step_limit_; }
   [[nodiscard]] std::string gave_up() const override;
   [[nodiscard]] bool exact() const override { return exact_; }
 
@@ -46,6 +48,7 @@ class QuickEngine final : public Engine {
   ArrayState& state_;
   uint32_t buffering_bytes_;
   HostMemory* host_;
+  uint64_t step_limit_;
   uint64_t steps_ = 0;
   bool exact_ = true;
 };

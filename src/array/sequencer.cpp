@@ -450,7 +450,7 @@ RunResult run_ops(ArrayState& state, std::span<const Op> ops, const RunOptions& 
     FullEngine engine(state, *state.execution, options.timing, options.host);
     return Sequencer(state, engine, ops, options).run();
   }
-  QuickEngine engine(state, options.timing.buffering_bytes, options.host);
+  QuickEngine engine(state, options.timing.buffering_bytes, options.host, step_limit_for(ops.size()));
   return Sequencer(state, engine, ops, options).run();
 }
 

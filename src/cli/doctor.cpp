@@ -1,6 +1,7 @@
 #include "base/terminal.h"
 #include "cli/command.h"
 #include "doctor/self_test.h"
+#include "doctor/subject.h"
 #include "doctor/survey.h"
 #include "report/doctor_report.h"
 
@@ -18,12 +19,19 @@ class Doctor : public Subcommand {
     arguments.flag("--self-test", self_test_, "Also run our healthy kernels, and compare the NPU with the array model");
     arguments.flag("--with-hangs", hangs_,
                    "With --self-test, also deadlock the NPU on purpose. This can wedge it until a reboot");
+    arguments.number("--pid", pid_, "Say whether this process, which may be in a container, can use the NPU");
+    arguments.text("--unit", unit_, "NAME", "Likewise for a systemd service");
     arguments.flag("--json", json_, "Print the report as JSON");
+    arguments.excludes("--pid", {"--unit", "--self-test"});
+    arguments.excludes("--unit", {"--self-test"});
   }
 
   Result<int> run() override {
     if (hangs_ && !self_test_) return usage_error("--with-hangs goes with --self-test");
-    setup::Checkup checkup = setup::check_machine(TRY(survey_machine()));
+    std::function<Result<>(Survey&)> look_at_subject;
+    if (pid_ != 0) look_at_subject = [&](Survey& survey) { return look_at_process(pid_, survey); };
+    if (!unit_.empty()) look_at_subject = [&](Survey& survey) { return look_at_unit(unit_, survey); };
+    setup::Checkup checkup = setup::check_machine(TRY(survey_machine(look_at_subject)));
     std::vector<setup::SelfTest> tests;
     if (self_test_ && checkup.first_problem() != nullptr) {
       fmt::print(stderr, "xdna-trace: the self-test needs a working NPU, so it was not run\n");
@@ -38,6 +46,8 @@ class Doctor : public Subcommand {
   }
 
  private:
+  std::string unit_;
+  uint32_t pid_ = 0;
   bool self_test_ = false, hangs_ = false, json_ = false;
 };
 

@@ -59,7 +59,7 @@ class Inspect : public Subcommand {
     Fd file = is_folder ? Fd() : TRY(open_input(path_));
     std::optional<flm::DemandCache> cache;
     if (is_folder) cache.emplace();
-    TRY(drop_privileges(is_folder ? Keep::Reading : Keep::Nothing));
+    TRY(extract_.empty() ? drop_privileges(is_folder ? Keep::Reading : Keep::Nothing) : stay_able_to_write());
     Bytes start = is_folder ? Bytes() : TRY(within(printable(path_), read_up_to(file.get(), sizeof(FilePrefix))));
     if (!looks_like_capture(start) && (filter_.pid != 0 || filter_.context != 0 || filter_.submission != 0 ||
                                        filter_.unfinished || !extract_.empty())) {
@@ -76,6 +76,12 @@ class Inspect : public Subcommand {
   }
 
  private:
+  /// As whoever ran us, with no capabilities.
+  static Result<> stay_able_to_write() {
+    TRY(become_invoking_user());
+    return become({geteuid(), getegid()});
+  }
+
   [[nodiscard]] Result<std::string> show_sets(flm::DemandCache& cache) const {
     const auto sets = flm::read_sets(TRY(flm::find_xclbin_folder(path_)), cache);
     if (sets.empty())

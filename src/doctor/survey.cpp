@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "collector/kernel_log.h"
 #include "hardware/pci.h"
+#include "plan/xrt_folders.h"
 #include "record/identity.h"
 #include "record/machine.h"
 #include "record/query.h"
@@ -107,17 +108,18 @@ void look_at_user(Survey& survey) {
   struct stat node{};
   const group* owner = stat(survey.node.c_str(), &node) == 0 ? getgrgid(node.st_gid) : nullptr;
   const passwd* user = getpwuid(geteuid());
+  survey.node_gid = node.st_gid;
   if (owner == nullptr) return;
   if ((node.st_mode & S_IWGRP) != 0) survey.node_group = printable(owner->gr_name);
   for (char** member = owner->gr_mem; user != nullptr && *member != nullptr; ++member)
     survey.joined_since_login |= std::string_view(*member) == user->pw_name && group_member(node.st_gid) == 0;
 }
 
-void find_xrt(Survey& survey) {
-  const char* home = getenv("XILINX_XRT");
-  const fs::path prefix = home != nullptr ? home : "/opt/xilinx/xrt";
-  for (const fs::path& folder : {prefix / "lib", prefix / "lib64", fs::path("/usr/lib/x86_64-linux-gnu"),
-                                 fs::path("/usr/lib64"), fs::path("/usr/lib")}) {
+}  // namespace
+
+void find_xrt(Survey& survey, const std::string& root, const std::string& home) {
+  survey.xrt = survey.xrt_plugin = "";
+  for (const fs::path& folder : xrt_folders(root, home)) {
     for (const fs::path& file : entries_of(folder)) {
       // The names sort so that the one with the whole version comes last.
       const std::string name = printable(file.filename().string());
@@ -126,20 +128,19 @@ void find_xrt(Survey& survey) {
     }
     if (!survey.xrt.empty()) break;
   }
-  survey.runner = find_companion("xdna-trace-runner").has_value();
 }
 
-}  // namespace
-
-Result<Survey> survey_machine() {
+Result<Survey> survey_machine(const std::function<Result<>(Survey&)>& look_at_subject) {
   Survey survey;
   find_device(survey);
   look_at_driver(survey);
   look_at_kernel(survey);
-  TRY(become_invoking_user());
+  if (!look_at_subject) TRY(become_invoking_user());
   look_at_user(survey);
-  find_xrt(survey);
+  find_xrt(survey, "", setting("XILINX_XRT"));
+  survey.runner = find_companion("xdna-trace-runner").has_value();
   if (survey.driver_bound) open_node(survey);
+  if (look_at_subject) TRY(look_at_subject(survey));
   return survey;
 }
 

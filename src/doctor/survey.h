@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "base/result.h"
 #include "setup/survey.h"
 
@@ -7,6 +9,10 @@
 namespace xdna {
 
 /// Under sudo, this reads what needs root and then becomes the invoking user, whose rights and limits are what matter.
-Result<Survey> survey_machine();
+/// With `look_at_subject`, that says who may use the NPU in place of our user, and root is kept.
+Result<Survey> survey_machine(const std::function<Result<>(Survey&)>& look_at_subject = {});
+
+/// Fills in the XRT that is installed under a root folder. `home` is XILINX_XRT there, or empty.
+void find_xrt(Survey& survey, const std::string& root, const std::string& home);
 
 }  // namespace xdna

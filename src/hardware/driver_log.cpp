@@ -39,6 +39,34 @@ std::span<const Phrase> phrases() {
       // aie2_pci.c; legacy aie2_pci.c
       {.text = "firmware is not alive", .message = FirmwareNotAlive},
       {.text = "mgmt channel init failed", .message = FirmwareNotAlive},
+      // aie_psp.c; aie2_pci.c
+      {.text = "failed to validate fw", .message = FirmwareRejected, .common = true},
+      {.text = "failed to start psp", .message = FirmwareRejected, .common = true},
+      // amdxdna_pci_drv.c; Linux's drivers/base/dd.c
+      {.text = "Hardware init failed", .message = ProbeFailed, .common = true},
+      {.text = "probe with driver amdxdna failed", .message = ProbeFailed},
+      // aie2_ctx.c; the legacy driver's aie2_ctx_runqueue.c and amdxdna_ctx.c
+      {.text = "Invalid num_col", .message = TooManyColumns},
+      {.text = " columns exceed ", .message = TooManyColumns, .common = true},
+      {.text = "Not allow more than ", .message = TooManyContexts, .common = true},
+      // amdxdna_gem.c, in both trees
+      {.text = "not supported on CMA platform", .message = NoHeapMemory},
+      {.text = " CMA bytes", .message = NoHeapMemory, .common = true},
+      {.text = "IOMMU is off, require carveout", .message = NoSva},
+      {.text = "Failed to pin pages", .message = PinRefused, .common = true},
+      {.text = "Partially pinned pages", .message = PinRefused, .common = true},
+      {.text = "Failed to alloc dev bo memory", .message = HeapFull},
+      {.text = "Invalid dev bo size", .message = HeapFull},
+      // aie2_error.c
+      {.text = ", event ID ", .message = ArrayFault, .common = true},
+      // aie2_pci.c and aie2_message.c, in both trees; Linux's drivers/pci/pci-driver.c and drivers/base/power/main.c
+      {.text = "suspend NPU firmware failed", .message = SuspendFailed},
+      {.text = "Suspend firmware failed", .message = SuspendFailed, .common = true},
+      {.text = "Failed to suspend fw", .message = SuspendFailed, .common = true},
+      {.text = "pci_pm_suspend(): amdxdna", .message = SuspendFailed},
+      {.text = "PM: failed to suspend", .message = SuspendFailed, .common = true},
+      {.text = "resume NPU firmware failed", .message = ResumeFailed},
+      {.text = "Resume firmware failed", .message = ResumeFailed, .common = true},
       // Linux's drivers/gpu/drm/drm_drv.c
       {.text = "Initialized amdxdna", .message = Started},
       // aie2_ctx.c
@@ -75,6 +103,7 @@ std::span<const Phrase> phrases() {
       // aie2_message.c; aie2_pci.c
       {.text = "Get app health failed", .message = RecoveryFailed, .common = true},
       {.text = "destroy context failed", .message = RecoveryFailed, .common = true},
+      {.text = "Destroy context failed", .message = RecoveryFailed, .common = true},
       // How Linux's kernel/kallsyms.c names a module's function
       {.text = " [amdxdna]", .message = StackFrame},
   });

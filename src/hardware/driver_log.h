@@ -23,7 +23,17 @@ enum class DriverMessage : uint8_t {
   FirmwareNotAlive,
   UnderHypervisor,
   NoSva,
+  /// The security processor did not take the firmware file.
+  FirmwareRejected,
+  ProbeFailed,
+  // As a program sets itself up.
+  TooManyColumns,
+  TooManyContexts,
+  NoHeapMemory,
+  PinRefused,
+  HeapFull,
   // As jobs run.
+  ArrayFault,
   DebugBufferMissing,
   JobTimedOut,
   NoProgress,
@@ -36,6 +46,7 @@ enum class DriverMessage : uint8_t {
   ChannelAbandoned,
   RecoveryFailed,
   ResumeFailed,
+  SuspendFailed,
   PowerControllerFailed,
   IommuFault,
   StackFrame,

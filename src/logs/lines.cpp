@@ -60,6 +60,14 @@ std::string tidy(std::string_view line) {
   return out;
 }
 
+/// Whether a line may be the rest of one that a mail client wrapped, which they do at 72 to 80 columns.
+bool may_continue(std::string_view before, std::string_view line) {
+  constexpr size_t kShortest = 50, kLongest = 80;
+  if (before.size() < kShortest || before.size() > kLongest || line.empty() || line.starts_with('[')) return false;
+  return before.size() + 1 + std::min(line.find(' '), line.size()) > kShortest + 20 &&
+         line.find(" 0000:") == std::string_view::npos && line.find("kernel: ") == std::string_view::npos;
+}
+
 /// journalctl's times, the only ones that a tool prints newest first.
 std::optional<time_t> journal_time(const std::string& line) {
   for (const char* format : {"%b %d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%a %Y-%m-%d %H:%M:%S"}) {
@@ -87,10 +95,17 @@ Result<std::vector<Line>> read_lines(ByteView text, bool (*wanted)(std::string_v
   if (text.substr(0, 64).find('\0') != ByteView::npos || text.starts_with("\x1f\x8b"))
     return fail("this is not UTF-8 text. Unpack it, or save it as UTF-8; a capture goes to `diagnose` without --log");
   std::vector<Line> lines;
+  std::string before;
   for (size_t number = 1; !text.empty(); ++number) {
     const size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    if (std::string line = tidy(text.substr(0, std::min(end, kMaxLineBytes))); wanted(line))
-      lines.push_back({number, std::move(line)});
+    std::string line = tidy(text.substr(0, std::min(end, kMaxLineBytes)));
+    if (wanted(line)) {
+      lines.push_back({number, line});
+    } else if (may_continue(before, line) && wanted(fmt::format("{} {}", before, line))) {
+      if (lines.empty() || lines.back().text != before) lines.push_back({number - 1, before});
+      lines.back().text += " " + line;
+    }
+    before = std::move(line);
     text = slice(text, end + (slice(text, end).starts_with("\r\n") ? 2 : 1));
   }
   if (newest_first(lines)) std::ranges::reverse(lines);

@@ -28,8 +28,10 @@ bool puts_right(const Sign& later, const Sign& earlier) {
   if (!earlier.from_kernel())
     return setup && (later.is(ProgramMessage::PrefillBegun) || later.is(ProgramMessage::Rebooted));
   if (!later.is(DriverMessage::Started)) return false;
-  return setup || earlier.is(DriverMessage::FirmwareNotAlive) || earlier.is(DriverMessage::OtherError) ||
-         earlier.is(DriverMessage::PowerControllerFailed);
+  using enum DriverMessage;
+  return setup || std::ranges::any_of(
+                      std::array{FirmwareNotAlive, FirmwareRejected, ProbeFailed, OtherError, PowerControllerFailed},
+                      [&](DriverMessage message) { return earlier.is(message); });
 }
 
 bool says_the_same(const Sign& a, const Sign& b) {
@@ -61,13 +63,16 @@ Signs first_of_each_kind(const Lines& lines) {
 }
 
 /// From the most telling to the least. Healthy machines log the later ones too.
-enum class Rank : uint8_t { KernelFailure, KernelError, ProgramFailure, Waiting, NoFailure };
+enum class Rank : uint8_t { KernelFailure, KernelError, ProgramFailure, UnknownError, UnknownLine, Waiting, NoFailure };
 
 Rank rank_of(const SeenSign& seen) {
   const Sign& sign = seen.sign;
   if (!sign.fails()) return Rank::NoFailure;
   if (sign.is(ProgramMessage::Waiting)) return Rank::Waiting;
+  if (sign.is(ProgramMessage::UnknownError) || sign.is(ProgramMessage::KernelOops)) return Rank::UnknownError;
+  if (sign.is(ProgramMessage::UnknownDriverLine)) return Rank::UnknownLine;
   if (!sign.from_kernel()) return Rank::ProgramFailure;
+  if (sign.is(DriverMessage::ProbeFailed)) return Rank::KernelError;
   if (sign.is(DriverMessage::OtherError) || sign.is(DriverMessage::RequestRefused)) return Rank::KernelError;
   return Rank::KernelFailure;
 }
@@ -109,6 +114,48 @@ std::optional<hardware::LoggedHealth> health_of(const SeenSign& cause, const Lin
   return health;
 }
 
+/// The first of this message after the cause, or null.
+const SeenSign* find_after(const Reading& reading, const SeenSign& cause, LogMessage message, const Lines& lines) {
+  const auto place = [&](size_t number) { return std::ranges::find(lines, number, &Line::number); };
+  const auto found = std::ranges::find_if(reading.others, [&](const SeenSign& other) {
+    return other.sign.is(message) && place(other.line) > place(cause.line);
+  });
+  return found != reading.others.end() ? &*found : nullptr;
+}
+
+void read_story(Reading& reading, const SeenSign& cause, const Lines& lines) {
+  /// A failed probe logs a line from each function on its way out.
+  constexpr size_t kProbeLines = 12;
+  const auto shows = [&](LogMessage message) {
+    return cause.sign.is(message) ||
+           std::ranges::any_of(reading.others, [&](const SeenSign& other) { return other.sign.is(message); });
+  };
+  const bool timed_out = cause.sign.is(DriverMessage::JobTimedOut) || cause.sign.is(DriverMessage::NoProgress);
+  const SeenSign* probe = find_after(reading, cause, DriverMessage::ProbeFailed, lines);
+  const bool at_boot =
+      cause.sign.is(DriverMessage::ProbeFailed) || (probe != nullptr && probe->line - cause.line <= kProbeLines);
+
+  if (cause.sign.is(DriverMessage::StackFrame) && shows(ProgramMessage::KernelOops)) {
+    reading.story = Reading::Story::DriverCrashed;
+    reading.candidates.clear();
+  } else if (at_boot && reading.verdict != Verdict::SetupError) {
+    reading.story = Reading::Story::FailedAtBoot;
+    reading.verdict = Verdict::Undetermined;
+    reading.candidates = {Verdict::SetupError, Verdict::FirmwareHang};
+  } else if (timed_out && !reading.health &&
+             find_after(reading, cause, DriverMessage::RequestUnanswered, lines) != nullptr) {
+    reading.story = Reading::Story::FirmwareWentSilent;
+    reading.verdict = Verdict::FirmwareHang;
+    reading.candidates.clear();
+  }
+  using enum DriverMessage;
+  reading.needs_reboot =
+      !at_boot &&
+      (reading.verdict == Verdict::FirmwareHang ||
+       std::ranges::any_of(std::array{RequestUnanswered, ResumeFailed, SuspendFailed, FirmwareUnhealthy, StackFrame},
+                           shows));
+}
+
 void conclude(Reading& reading, const SeenSign& cause, const Lines& lines) {
   const Implication& shown = cause.sign.shows();
   reading.verdict = shown.verdict;
@@ -122,9 +169,10 @@ void conclude(Reading& reading, const SeenSign& cause, const Lines& lines) {
   } else if (reading.health && reading.health->fatal_type) {
     std::erase(reading.candidates, Verdict::FirmwareHang);
   }
-  const bool has_kernel_log = cause.sign.from_kernel() || std::ranges::any_of(reading.others, [](const SeenSign& next) {
-                                return next.sign.from_kernel();
-                              });
+  read_story(reading, cause, lines);
+  const bool has_kernel_log =
+      cause.sign.from_kernel() || cause.sign.is(ProgramMessage::UnknownDriverLine) ||
+      std::ranges::any_of(reading.others, [](const SeenSign& next) { return next.sign.from_kernel(); });
   reading.lacks_kernel_log = !has_kernel_log && shown.verdict != Verdict::SetupError;
 }
 

@@ -35,6 +35,17 @@ struct Reading {
   /// Only a program's lines were pasted, and the kernel's could say more.
   bool lacks_kernel_log = false;
 
+  /// What the lines after the cause add to it.
+  enum class Story : uint8_t {
+    None,
+    FirmwareWentSilent,  // after a timeout, a management request got no answer
+    DriverCrashed,       // an oops, inside the driver
+    FailedAtBoot,        // the driver then gave up on the device
+  };
+  Story story = Story::None;
+  /// Somewhere in the log the NPU is left in a state in which unloading the driver is not safe.
+  bool needs_reboot = false;
+
   [[nodiscard]] bool firmware_crashed() const { return health && health->fatal_type.value_or(0) != 0; }
 };
 

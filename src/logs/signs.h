@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -19,6 +20,17 @@ enum class ProgramMessage : uint8_t {
   VersionsTooOld,
   NoDevice,
   OpenDenied,
+  NeedsXdna2,
+  NpuNotSeen,
+  LibraryMissing,
+  FileMissing,
+  ModelUnknown,
+  KernelMissing,
+  ShapeUnsupported,
+  KernelOops,
+  /// An error of any program's that is none of these, and a line of the driver's that is neither known nor an error.
+  UnknownError,
+  UnknownDriverLine,
   CommandTimedOut,
   CommandAborted,
   CommandFailed,
@@ -54,6 +66,8 @@ struct Sign {
   LogMessage message;
   /// A program's line has only its `error`.
   hardware::DriverLine values;
+  /// The ioctl that XRT says has failed, as in "CREATE_HWCTX".
+  std::string call{};
 
   [[nodiscard]] const Implication& shows() const;
   [[nodiscard]] bool is(LogMessage other) const { return message == other; }

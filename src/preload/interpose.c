@@ -164,12 +164,11 @@ static void wake_watcher(void) {
   if (watching) return;
   sigset_t all;
   sigfillset(&all);
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setsigmask_np(&attributes, &all);
+  sigset_t before;
+  pthread_sigmask(SIG_SETMASK, &all, &before);
   pthread_t watcher;
-  watching = pthread_create(&watcher, &attributes, watch, NULL) == 0;
-  pthread_attr_destroy(&attributes);
+  watching = pthread_create(&watcher, NULL, watch, NULL) == 0;
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 __attribute__((destructor)) static void at_exit(void) {
@@ -184,7 +183,7 @@ EXPORTED int ioctl(int fd, unsigned long command, ...) {
   void* argument = va_arg(rest, void*);
   va_end(rest);
   struct stat node;
-  if (_IOC_TYPE(command) != 'd' || fstat(fd, &node) != 0 || !S_ISCHR(node.st_mode) ||
+  if (_IOC_TYPE(command) != 'd' || status_of(fd, &node) != 0 || !S_ISCHR(node.st_mode) ||
       major(node.st_rdev) != REC_ACCEL_MAJOR) {
     return NEXT(ioctl)(fd, command, argument);
   }

@@ -76,7 +76,7 @@ struct shared_ring* open_ring(void) {
   const long file = path ? syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
   if (file < 0) return ring;
   struct stat about;
-  if (fstat((int)file, &about) == 0 && about.st_size == sizeof(*ring) && fcntl((int)file, F_GET_SEALS) > 1) {
+  if (status_of((int)file, &about) == 0 && about.st_size == sizeof(*ring) && fcntl((int)file, F_GET_SEALS) > 1) {
     const long mapped = syscall(SYS_mmap, NULL, sizeof(*ring), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (mapped != -1) ring = (struct shared_ring*)mapped;
   }
@@ -87,7 +87,7 @@ struct shared_ring* open_ring(void) {
 __u64 ring_backlog(void) { return ring->written - __atomic_load_n(&ring->read, __ATOMIC_ACQUIRE); }
 
 void fill_header(struct rec_header* header, __u16 kind, __u16 flags, __u32 size, __u32 client) {
-  *header = (struct rec_header){kind, flags, size, bpf_ktime_get_boot_ns(), getpid(), gettid(), client, 0};
+  *header = (struct rec_header){kind, flags, size, bpf_ktime_get_boot_ns(), getpid(), thread_id(), client, 0};
 }
 
 void* reserve(__u32 bytes) {
@@ -98,11 +98,11 @@ void* reserve(__u32 bytes) {
 static bool lock_ring(void) {
   static bool gave_up;
   struct timespec deadline;
-  clock_gettime(CLOCK_MONOTONIC, &deadline);
+  clock_gettime(CLOCK_REALTIME, &deadline);
   deadline.tv_nsec += gave_up ? 0 : PATIENCE_NS;
   deadline.tv_sec += deadline.tv_nsec / 1000000000;
   deadline.tv_nsec %= 1000000000;
-  const int result = pthread_mutex_clocklock(&ring->writing, CLOCK_MONOTONIC, &deadline);
+  const int result = pthread_mutex_timedlock(&ring->writing, &deadline);
   if (result == EOWNERDEAD) pthread_mutex_consistent(&ring->writing);
   gave_up = result != 0 && result != EOWNERDEAD;
   return !gave_up;

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "preload/old_glibc.h"
 #include "preload/shared_ring.h"
 
 #define RING_BYTES SHARED_RING_BYTES

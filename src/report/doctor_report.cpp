@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "report/doctor_words.h"
 #include "report/json_report.h"
+#include "report/known_issues.h"
+#include "report/log_report.h"
 #include "report/table.h"
 #include "report/text_report.h"
 
@@ -105,6 +107,17 @@ DoctorReport::DoctorReport(setup::Checkup done, std::vector<setup::SelfTest> run
   }
   tell_of_checks(checkup, report);
   if (!tests.empty()) tell_of_self_tests(tests, report);
+
+  // The table knows issues by the kinds that a log gives them.
+  const logs::Reading log = logs::read_log(checkup.survey.log.value_or("")).value_or(logs::Reading{});
+  Report logged = report.verdict == Verdict::SetupError ? report_on_log(log) : Report{};
+  logged.known_issues.clear();
+  add_known_issues({.kernel = checkup.survey.kernel,
+                    .firmware = checkup.survey.firmware_version,
+                    .error = log.cause ? log.cause->sign.values.error : std::nullopt,
+                    .by_versions_alone = true},
+                   logged);
+  report.known_issues = logged.known_issues;
 }
 
 std::string DoctorReport::text(bool colour) const {
@@ -122,7 +135,7 @@ std::string DoctorReport::text(bool colour) const {
     if (!words.fix.empty()) out += wrap(std::string(lead.size(), ' ') + "Fix: ", words.fix);
   }
   if (!tests.empty()) out += self_tests_text(tests);
-  return out + "\nNext step\n" + wrap("  ", report.next_step);
+  return out + known_issues_text(report) + "\nNext step\n" + wrap("  ", report.next_step);
 }
 
 std::string DoctorReport::json() const {

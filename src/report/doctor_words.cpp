@@ -25,7 +25,8 @@ class CheckWriter {
     std::string text = fmt::format("{} at {}", survey_.model, survey_.address);
     if (survey_.virtual_npu) text += "; the lab's virtual NPU, not hardware";
     if (survey_.npu == nullptr) text += "; an NPU that xdna-trace does not know";
-    return {text};
+    if (found == setup::Device::Present) return {text};
+    return {text + "; an XDNA1", "FastFlowLM needs XDNA2, which came with Ryzen AI 300. Designs built for XDNA1 work."};
   }
 
   CheckWords operator()(setup::Iommu found) const {
@@ -37,6 +38,9 @@ class CheckWriter {
       case NoSva:
         return {"the IOMMU is on, but cannot share a process's memory with the NPU (SVA)",
                 "Update the BIOS, and boot a kernel with CONFIG_IOMMU_SVA and no iommu= option."};
+      case KernelRefusesSva:
+        return {"the IOMMU is on, but this kernel refuses to share a process's memory with the NPU (SVA)",
+                kSvaKernelFix};
       case Absent: break;
     }
     if (survey_.iommu_off.empty()) return {"the NPU has no IOMMU", kIommuFix};
@@ -78,8 +82,9 @@ class CheckWriter {
       case Unbound: break;
     }
     return {"amdxdna is loaded, but drives no NPU",
-            survey_.log ? "Reload it: `sudo modprobe -r amdxdna && sudo modprobe amdxdna`."
-                        : "Run `sudo xdna-trace doctor`, which can read the reason in the kernel's log."};
+            survey_.log
+                ? "Reload it, which is safe while it drives none: `sudo modprobe -r amdxdna && sudo modprobe amdxdna`."
+                : "Run `sudo xdna-trace doctor`, which can read the reason in the kernel's log."};
   }
 
   CheckWords operator()(setup::Timeout found) const {
@@ -101,17 +106,32 @@ class CheckWriter {
 
   CheckWords operator()(setup::Permission found) const {
     using enum setup::Permission;
-    const std::string closed = fmt::format("{} does not open: {}", survey_.node, errno_text(survey_.open_error));
+    const std::string whom = survey_.subject.empty() ? "" : " for " + survey_.subject;
+    const std::string closed =
+        fmt::format("{} does not open{}: {}", survey_.node, whom, errno_text(survey_.open_error));
     switch (found) {
-      case Opens: return {survey_.node + " opens"};
+      case Opens: return {survey_.node + " opens" + whom};
       case Hung:
         return {"the driver did not answer, so the NPU has hung",
                 "Run `sudo dmesg | xdna-trace diagnose --log -`, and then reboot."};
-      case NotPassedIn: return {closed, fmt::format("In a container, pass it in: `--device {}`.", survey_.node)};
+      case NotPassedIn:
+        return {closed, fmt::format("In a container, pass it in: `--device {}`. A service needs PrivateDevices=no.",
+                                    survey_.node)};
+      case DeviceCgroup:
+        return {closed + ", by its device cgroup",
+                fmt::format("In a container, pass it in with `--device {}`, and not as a volume. A service needs "
+                            "`DeviceAllow=char-accel rw`.",
+                            survey_.node)};
       case NeedsLogin:
         return {closed,
                 fmt::format("You have joined the group {} since you logged in: log in again.", survey_.node_group)};
       case NotInGroup:
+        if (!survey_.subject.empty()) {
+          return {closed,
+                  fmt::format("It needs the group {0}: `SupplementaryGroups={0}` for a service, or `--group-add {1}` "
+                              "for a container.",
+                              survey_.node_group, survey_.node_gid)};
+        }
         return {closed, fmt::format("Run `sudo usermod -aG {} $USER`, and log in again.", survey_.node_group)};
       case RootOnly:
         return {closed, R"(Put `SUBSYSTEM=="accel", GROUP="render", MODE="0660"` in /etc/udev/rules.d/70-npu.rules, )"

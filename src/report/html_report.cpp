@@ -152,6 +152,7 @@ std::string page_with(const Report& report, const std::string& figures) {
   out += list_section("Findings", findings) + list_section("Evidence", report.evidence) +
          list_section("Ruled out", report.ruled_out) + list_section("Not known", report.missing) +
          text_section("Stacks", stacks_text(report));
+  for (const KnownIssue& issue : report.known_issues) out += list_section("This may be a known issue", {issue.text()});
   for (const Report& other : report.other_incidents)
     out += text_section("Another incident", other_incident_title(other) + "\n" + to_text(other, false));
   return out + "</html>\n";

@@ -241,6 +241,8 @@ Json one_report_json(const Report& report) {
   if (report.cores) out["cores"] = coverage_json(*report.cores);
   if (!report.tiles.empty()) out["array"] = array_json(report);
   if (!report.named_stall.empty()) out["named_stall"] = report.named_stall;
+  for (const KnownIssue& issue : report.known_issues)
+    out["known_issues"].push_back({{"what", issue.what}, {"source", issue.source}, {"fix", issue.fix}});
   if (report.replay) out["replay"] = replay_json(*report.replay, report.replay_summary);
   if (report.model) out["model"] = model_json(*report.model, report.remedies);
   if (report.fastflowlm) out["flm"] = flm_json(*report.fastflowlm);

@@ -2,27 +2,39 @@
 
 #include "base/text.h"
 #include "formats/mailbox.h"
+#include "report/known_issues.h"
 #include "report/log_words.h"
+#include "report/setup_fixes.h"
 
 namespace xdna {
 namespace {
 
+constexpr const char* kReportToAmd =
+    "Report it to amd/xdna-driver with this log and the output of `xdna-trace doctor`.";
 constexpr size_t kMaxLogFindings = 20, kMaxQuoteBytes = 240;
 
+using Story = logs::Reading::Story;
+
 std::string log_headline(const logs::Reading& reading) {
+  if (reading.story == Story::DriverCrashed)
+    return "The NPU's driver crashed, which is a bug in it. Reboot, and report it to amd/xdna-driver with this log.";
+  if (reading.story == Story::FailedAtBoot) {
+    return "The driver could not start the NPU at boot, so no program is at fault. Shut the machine down fully, and "
+           "then run `sudo xdna-trace doctor`.";
+  }
   switch (reading.verdict) {
     case Verdict::NoHang:
       return "The log shows no failure of the NPU, though some hangs leave no line. If a program hangs, run it under "
              "`xdna-trace record`.";
     case Verdict::SetupError:
-      return "The log shows that this machine is not set up to use the NPU. Run `sudo xdna-trace doctor`, which gives "
-             "the fix.";
+      return "The log shows that this machine or program is not set up to use the NPU. The next step below gives the "
+             "fix.";
     case Verdict::FirmwareHang:
-      return "The NPU's firmware stopped working, which is AMD's to fix. Reload the driver or reboot, and report it to "
+      return "The NPU's firmware stopped working, which is AMD's to fix. Reboot, and report it to "
              "amd/xdna-driver with this log.";
     case Verdict::PowerTransition:
-      return "The NPU failed to wake from sleep, through a fault of its driver or firmware. Reload the driver or "
-             "reboot.";
+      return "The NPU failed to go to sleep or to wake, through a fault of its driver or firmware. Reboot, and do not "
+             "unload the driver.";
     case Verdict::UnsignalledFence:
       return "The driver could not read an answer from the NPU's firmware. Run `xdna-trace doctor` to see whether "
              "their versions belong together.";
@@ -33,6 +45,9 @@ std::string log_headline(const logs::Reading& reading) {
   }
   if (!reading.cause)
     return "The log says nothing that we know about the NPU. Run the program again under `xdna-trace record`.";
+  if (reading.needs_reboot)
+    return "The NPU has stopped answering, and a log cannot show whose fault that is. Reboot, and do not unload the "
+           "driver.";
   if (std::ranges::count(reading.candidates, Verdict::SetupError) != 0) {
     return "Something failed on the NPU, and a log cannot show whose fault that is. Run `sudo xdna-trace doctor`, and "
            "then the program under `xdna-trace record`.";
@@ -92,13 +107,38 @@ void tell_of_logged_crash(const hardware::LoggedHealth& health, Report& report) 
                                health.fatal_type.value_or(0));
   if (health.exception_type) report.summary += fmt::format(", exception {:#x}", *health.exception_type);
   if (health.exception_pc) report.summary += fmt::format(", at {:#x}", *health.exception_pc);
-  report.next_step =
-      "Reload the driver or reboot, and report it to amd/xdna-driver with this log and the output of `xdna-trace "
-      "doctor`.";
+  report.next_step = fmt::format("{} {}", kDoNotUnload, kReportToAmd);
+}
+
+void tell_of_story(const logs::Reading& reading, Report& report) {
+  switch (reading.story) {
+    case Story::None: break;
+    case Story::FirmwareWentSilent:
+      report.summary = "a job timed out, and the firmware then left a management request unanswered";
+      report.missing = {"What brought the firmware down. An answer whose interrupt was lost logs the same line."};
+      report.next_step = fmt::format("{} {}", kDoNotUnload, kReportToAmd);
+      break;
+    case Story::DriverCrashed:
+      report.summary = "the driver crashed: the kernel printed an oops whose stack is inside it";
+      report.next_step = fmt::format("{} {}", kDoNotUnload, kReportToAmd);
+      break;
+    case Story::FailedAtBoot:
+      report.summary.insert(0, "at boot, as the driver started: ");
+      report.hang_observed = false;
+      report.missing = {"Whether the firmware is the wrong one for this driver or NPU, or the NPU was left hung."};
+      report.next_step =
+          words_for({hardware::DriverMessage::ProbeFailed, {.message = hardware::DriverMessage::ProbeFailed}})
+              .next_step;
+      break;
+  }
+  if (reading.needs_reboot && !report.next_step.starts_with(kDoNotUnload))
+    report.next_step = fmt::format("{} Then: {}", kDoNotUnload, report.next_step);
 }
 
 ReportedFinding note_on(const logs::SeenSign& seen) {
   std::string text = words_for(seen.sign).meaning;
+  if (seen.sign.is(logs::ProgramMessage::UnknownError) || seen.sign.is(hardware::DriverMessage::OtherError))
+    text += fmt::format(" ({})", printable(seen.text.substr(0, kMaxQuoteBytes)));
   if (seen.sign.fails() && !seen.sign.values.is_health()) text.insert(0, "possible fallout: ");
   if (seen.times > 1) text += fmt::format(", {} times", seen.times);
   return {.kind = std::string(seen.sign.shows().kind), .severity = Severity::Note, .text = text, .line = seen.line};
@@ -119,6 +159,7 @@ Report report_on_log(const logs::Reading& reading) {
   }
   if (reading.health) tell_of_logged_health(*reading.health, report);
   if (reading.health && reading.firmware_crashed()) tell_of_logged_crash(*reading.health, report);
+  tell_of_story(reading, report);
   if (reading.lacks_kernel_log) {
     report.missing.emplace_back(
         "The kernel's log (`sudo dmesg`), though up to Linux 7.0 the driver logs nothing at a timeout.");
@@ -130,6 +171,7 @@ Report report_on_log(const logs::Reading& reading) {
   for (const logs::SeenSign& seen : reading.others) {
     if (report.findings.size() < kMaxLogFindings) report.findings.push_back(note_on(seen));
   }
+  add_known_issues({.error = reading.cause ? reading.cause->sign.values.error : std::nullopt}, report);
   return report;
 }
 

@@ -18,4 +18,7 @@ struct SignWords {
 
 SignWords words_for(const logs::Sign& sign);
 
+/// What it means that the driver failed this ioctl with this errno; nothing where only its log could say.
+std::optional<SignWords> call_error_words(std::string_view call, int error);
+
 }  // namespace xdna

@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "report/known_issues.h"
 #include "report/wording/words.h"
 
 namespace xdna {
@@ -67,6 +68,8 @@ Report to_report(const Diagnosis& diagnosis) {
   if (diagnosis.fastflowlm) report.flm_lines = wording::flm_lines(*diagnosis.fastflowlm);
   if (diagnosis.model) report.remedies = wording::remedy_sentences(*diagnosis.model);
   if (diagnosis.replay) report.replay_summary = wording::replay_summary(*diagnosis.replay, diagnosis.verdict);
+  const CaptureSummary source = diagnosis.source.value_or(CaptureSummary{});
+  add_known_issues({.kernel = source.kernel, .firmware = source.firmware}, report);
   report.is_incident = diagnosis.source && is_incident(diagnosis);
   for (const Diagnosis& other : diagnosis.other_incidents) report.other_incidents.push_back(to_report(other));
   return report;

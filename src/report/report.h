@@ -35,6 +35,13 @@ struct ReportedTile {
   bool differs = false;
 };
 
+/// A public report that this one resembles.
+struct KnownIssue {
+  std::string what, source, fix;
+
+  [[nodiscard]] std::string text() const { return what + " (" + source + "). " + fix; }
+};
+
 struct Report : Conclusion {
   /// At most two short sentences, with no NPU terms: what happened, whose fault it is, and what to do.
   /// Where it is empty the summary stands in for it.
@@ -57,6 +64,7 @@ struct Report : Conclusion {
   bool has_several_runs = false;
   /// For FastFlowLM: the phase, and what became of its output; and a sentence for each of the model's remedies.
   std::vector<std::string> flm_lines, remedies;
+  std::vector<KnownIssue> known_issues;
   std::string next_step;
   /// Only for a replay: how it compares with the capture.
   std::string replay_summary;

@@ -203,6 +203,12 @@ std::string detail_text(const Report& report) {
   return out;
 }
 
+std::string known_issues_text(const Report& report) {
+  std::vector<std::string> lines(report.known_issues.size());
+  std::ranges::transform(report.known_issues, lines.begin(), &KnownIssue::text);
+  return section("This may be a known issue", lines);
+}
+
 std::string tile_text(const ReportedTile& tile) {
   const std::string name = capitalised(name_of(tile.tile));
   if (tile.device == tile.model) return fmt::format("{}, on the device and in the model: {}.", name, tile.device);
@@ -257,6 +263,7 @@ std::string whole_text(const Report& report, bool colour) {
   out += stacks_text(report);
   out += section("Ruled out", report.ruled_out);
   out += section("Not known", report.missing);
+  out += known_issues_text(report);
   return out + "\nNext step\n" + wrap("  ", report.next_step);
 }
 

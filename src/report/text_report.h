@@ -14,6 +14,7 @@ std::string to_short_text(const Report& report, bool colour = false);
 std::string detail_text(const Report& report);
 std::string finding_text(const ReportedFinding& finding);
 std::string tile_text(const ReportedTile& tile);
+std::string known_issues_text(const Report& report);
 std::string stacks_text(const Report& report);
 std::string baseline_text(const BaselineComparison& baseline);
 

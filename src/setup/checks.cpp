@@ -25,19 +25,22 @@ std::optional<logs::Sign> find_start_failure(const Survey& survey) {
   return cause->sign;
 }
 
-bool sva_was_refused(const Survey& survey) {
-  if (survey.open_error == 0 || survey.open_error == EACCES || !survey.log) return false;
-  return std::ranges::any_of(split(*survey.log, "\n"), [](std::string_view text) {
+/// The errno with which it was, or 0 if the log gives none.
+std::optional<int> sva_refusal(const Survey& survey) {
+  if (survey.open_error == 0 || survey.open_error == EACCES || !survey.log) return std::nullopt;
+  for (const std::string_view text : split(*survey.log, "\n")) {
     const auto line = hardware::parse_driver_line(text);
-    return line && line->message == DriverMessage::NoSva;
-  });
+    if (line && line->message == DriverMessage::NoSva) return line->error.value_or(0);
+  }
+  return std::nullopt;
 }
 
 Check check_iommu(const Survey& survey) {
   const bool device_opened = survey.driver_version.has_value();
   if (device_opened) return {Ok, survey.has_iommu ? Iommu::Accepted : Iommu::NotNeeded};
   if (!survey.has_iommu) return {Problem, Iommu::Absent};
-  if (sva_was_refused(survey)) return {Problem, Iommu::NoSva};
+  if (const auto error = sva_refusal(survey))
+    return {Problem, error == EOPNOTSUPP ? Iommu::KernelRefusesSva : Iommu::NoSva};
   return {Ok, Iommu::Untried};
 }
 
@@ -72,8 +75,8 @@ Check check_permission(const Survey& survey) {
   switch (survey.open_error) {
     case 0: return {Ok, Permission::Opens};
     case ETIME: return {Problem, Permission::Hung};
-    case ENOENT:
-    case EPERM: return {Problem, Permission::NotPassedIn};
+    case ENOENT: return {Problem, Permission::NotPassedIn};
+    case EPERM: return {Problem, Permission::DeviceCgroup};
     case EACCES: break;
     default: return {Problem, Permission::DriverRefused};
   }
@@ -123,7 +126,8 @@ Checkup check_machine(Survey survey) {
   if (survey.address.empty() && !survey.driver_bound) {
     checks.push_back({Problem, Device::Absent});
   } else {
-    checks.push_back({Ok, Device::Present});
+    const bool is_xdna1 = survey.npu != nullptr && survey.npu->array.generation == hardware::kXdna1.generation;
+    checks.push_back(is_xdna1 ? Check{Warning, Device::TooOldForFlm} : Check{Ok, Device::Present});
     checks.insert(checks.end(), {check_iommu(survey), check_firmware(survey, failure), check_driver(survey, failure)});
   }
   if (survey.driver_bound)

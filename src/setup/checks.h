@@ -13,12 +13,21 @@
 namespace xdna::setup {
 
 enum class Kernel : uint8_t { Linux };
-enum class Device : uint8_t { Present, Absent };
-enum class Iommu : uint8_t { Accepted, NotNeeded, Untried, Absent, NoSva };
+enum class Device : uint8_t { Present, TooOldForFlm, Absent };
+enum class Iommu : uint8_t { Accepted, NotNeeded, Untried, Absent, NoSva, KernelRefusesSva };
 enum class Firmware : uint8_t { Running, TooOldForFlm, NotRunning, NoFile, Refused };
 enum class Driver : uint8_t { Running, TooOldForFlm, KernelTooOld, NotLoaded, StartFailed, Unbound };
 enum class Timeout : uint8_t { Fixed, Set, Unreadable, Off };
-enum class Permission : uint8_t { Opens, Hung, NotPassedIn, NeedsLogin, NotInGroup, RootOnly, DriverRefused };
+enum class Permission : uint8_t {
+  Opens,
+  Hung,
+  NotPassedIn,
+  DeviceCgroup,
+  NeedsLogin,
+  NotInGroup,
+  RootOnly,
+  DriverRefused
+};
 enum class Contexts : uint8_t { Free, LimitUnknown, Unlisted, Full };
 enum class Memlock : uint8_t { Unlimited, Limited, BelowHeap };
 enum class Xrt : uint8_t { Usable, Absent, NoPlugin, OtherPlugin, NoRunner };

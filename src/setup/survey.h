@@ -29,7 +29,10 @@ struct Survey {
   /// The driver's lines of the kernel log, if we may read it.
   std::optional<std::string> log;
 
+  /// Whose access the rest is about, as in "process 41", if not our own.
+  std::string subject;
   std::string node, node_group;
+  uint32_t node_gid = 0;
   /// The user is in that group, but was not at login.
   bool joined_since_login = false;
   /// 0 if the node opened; ETIME if the driver did not answer.

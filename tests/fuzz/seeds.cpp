@@ -1,5 +1,3 @@
-#include <elf.h>
-
 #include "base/file.h"
 #include "capture/container.h"
 #include "formats/ioctl.h"
@@ -9,6 +7,7 @@
 #include "kernels/counting.h"
 #include "records.h"
 #include "report/inspect_core.h"
+#include "support/elf_files.h"
 #include "support/script.h"
 
 namespace xdna::test {
@@ -57,28 +56,14 @@ std::vector<Bytes> pdi_seeds() {
 std::vector<Bytes> stream_seeds() { return {good(), attention_stream({2, 1, 64, 1}), "0x06040100 0x108 0 0x10"}; }
 
 std::vector<Bytes> elf_seeds() {
-  const Bytes names("\0.shstrtab\0.ctrltext\0", 21);
-  const Bytes stream = good();
-  const uint32_t names_at = sizeof(Elf32_Ehdr) + 3 * sizeof(Elf32_Shdr);
-  const Elf32_Ehdr header{{0x7F, 'E', 'L', 'F', ELFCLASS32, ELFDATA2LSB, EV_CURRENT},
-                          ET_EXEC,
-                          EM_M32,
-                          EV_CURRENT,
-                          0,
-                          0,
-                          sizeof header,
-                          0,
-                          sizeof header,
-                          0,
-                          0,
-                          sizeof(Elf32_Shdr),
-                          3,
-                          1};
-  const std::array<Elf32_Shdr, 3> sections{
-      {{},
-       {1, SHT_STRTAB, 0, 0, names_at, 21, 0, 0, 1, 0},
-       {11, SHT_PROGBITS, 0, 0, names_at + 21, low_word(stream.size()), 0, 0, 1, 0}}};
-  return {Bytes(bytes_of(header)).append(bytes_of(sections)) + names + stream};
+  return {elf_with({{".ctrltext", good()}}),
+          elf_with({{".pdi.1", loopback().pdi()}, {".ctrltext.0", loading(1, good())}, {".ctrldata.0", Bytes(12, 0)}})};
+}
+
+std::vector<Bytes> mlir_seeds() {
+  return {kLoweredMlir,
+          "%a = AIE.tile(0, 0)\n%b = AIE.tile(0, 2)\nAIE.core(%b)\n"
+          "AIE.objectFifo @in(%a, {%b}, 2 : i32) : !AIE.objectFifo<memref<16xi32>>"};
 }
 
 std::vector<Bytes> packet_seeds() {

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "analysis/check.h"
+#include "analysis/check_elf.h"
 #include "analysis/diagnose.h"
 #include "base/file.h"
 #include "bundle/redactor.h"
@@ -28,6 +28,7 @@
 #include "report/log_report.h"
 #include "report/perfetto_export.h"
 #include "report/text_report.h"
+#include "support/designs.h"
 #include "timeline/load.h"
 
 namespace xdna::test {
@@ -57,6 +58,19 @@ void fuzz_stream(ByteView input) {
   if (!stream) return;
   std::ignore = stream_text(*stream) + strip_stream(*stream, false) + unpatched(*stream, {8, 16});
   use_report(to_report(check_stream(*stream, std::nullopt, {{4096, 0}, true})));
+}
+
+void fuzz_elf(ByteView input) {
+  std::ignore = parse_core_elf(input);
+  if (const auto elf = parse_npu_elf(input)) {
+    if (const auto check = check_full_elf(*elf, {}, Cores::Opaque)) use_report(to_report(check->diagnosis));
+  }
+}
+
+void fuzz_mlir(ByteView input) {
+  static const Bytes kImage = running("done").pdi();
+  const auto devices = parse_mlir(input);
+  if (const auto design = parse_pdi(kImage); design && devices) std::ignore = names_for({*devices}, *design);
 }
 
 void fuzz_container(ByteView input) {
@@ -163,7 +177,8 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
       {"xclbin", {fuzz_xclbin, xclbin_seeds}},
       {"pdi", {fuzz_pdi, pdi_seeds}},
       {"stream", {fuzz_stream, stream_seeds}},
-      {"elf", {[](ByteView input) { std::ignore = stream_in_elf(input); }, elf_seeds}},
+      {"elf", {fuzz_elf, elf_seeds}},
+      {"mlir", {fuzz_mlir, mlir_seeds}},
       {"packet", {[](ByteView input) { std::ignore = parse_ert_packet(input); }, packet_seeds}},
       {"container", {fuzz_container, container_seeds}},
       {"events", {fuzz_events, event_seeds}},

@@ -20,6 +20,7 @@ std::vector<Bytes> xclbin_seeds();
 std::vector<Bytes> pdi_seeds();
 std::vector<Bytes> stream_seeds();
 std::vector<Bytes> elf_seeds();
+std::vector<Bytes> mlir_seeds();
 std::vector<Bytes> packet_seeds();
 std::vector<Bytes> container_seeds();
 std::vector<Bytes> event_seeds();

@@ -25,9 +25,8 @@ TEST_CASE("doctor passes a working machine, and its self-test agrees with the mo
   client.signal(SIGKILL);
   const auto report = json_of("xdna-trace doctor --self-test --with-hangs --json");
   CHECK(report["verdict"] == "no-hang");
-  REQUIRE(report["self_test"].size() == 4);
-  CHECK(report["self_test"][2]["observed"] == "passed");
-  CHECK(report["self_test"][3]["observed"] == "hung");
+  REQUIRE(report["self_test"].size() == 7);
+  for (size_t i = 0; i < 7; ++i) CHECK(report["self_test"][i]["observed"] == (i < 5 ? "passed" : "hung"));
 }
 
 TEST_CASE("the self-test reports a device that does not do as predicted", "[doctor]") {
@@ -63,10 +62,24 @@ TEST_CASE("doctor names a missing driver, and firmware of the wrong protocol", "
 TEST_CASE("the self-test agrees on this NPU, and --probe reads its array", "[other-npu]") {
   const auto report = json_of("xdna-trace doctor --self-test --with-hangs --json");
   CHECK(report["verdict"] == "no-hang");
-  CHECK(report["self_test"].size() == 4);
+  CHECK(report["self_test"].size() == 7);
   CHECK(shell("xdna-trace workload counting --tokens 2 --vocab 4096").status == 0);
   Recorded run("xdna-trace workload attention --head-dim 64 --built-for head-dim=128", "", "--probe");
   CHECK_CONTAINS(run.finish(3)["evidence"].dump(), "The array status confirms this");
+}
+
+TEST_CASE("doctor says what keeps a service from the NPU", "[systemd]") {
+  const auto problem = [](const std::string& name, const std::string& properties) {
+    REQUIRE(shell(fmt::format("systemd-run --service-type exec --unit {} {} sleep 60", name, properties)).status == 0);
+    const auto report = json_of("xdna-trace doctor --json --unit " + name);
+    std::ignore = shell("systemctl stop " + name);
+    return report["next_step"].dump();
+  };
+  CHECK_CONTAINS(problem("private", "-p PrivateDevices=yes"), "PrivateDevices=no");
+  CHECK_CONTAINS(problem("closed", "-p DevicePolicy=closed"), "DeviceAllow=char-accel");
+  CHECK_CONTAINS(problem("outsider", "-p User=nobody"), "SupplementaryGroups=render");
+  CHECK_CONTAINS(problem("limited", "-p User=user -p LimitMEMLOCK=8M"), "LimitMEMLOCK=infinity");
+  CHECK_CONTAINS(problem("able", "-p User=user -p LimitMEMLOCK=infinity"), "Record the program");
 }
 
 TEST_CASE("doctor names a missing IOMMU", "[no-iommu]") {

@@ -59,6 +59,29 @@ TEST_CASE("from `cmake --install`, the README's commands work", "[installed]") {
   follow_readme();
 }
 
+TEST_CASE("the tarball runs in an empty root, and installs and removes itself", "[portable]") {
+  const TempDir folder;
+  const Finished alone = shell(fmt::format(
+      "cd {} && tar xf " BUILD_DIR "/dist/*.tar.gz && mv xdna-trace-* root && cp " SOURCE_DIR
+      "/tests/fixtures/v1/7.x/dma-mismatch.xtrace root && chroot root /xdna-trace diagnose dma-mismatch.xtrace",
+      folder.path()));
+  CHECK(alone.output.starts_with("dma-mismatch (proven)"));
+  REQUIRE(shell(folder.path("root/install.sh")).status == 0);
+  CHECK_CONTAINS(contents("/usr/local/lib/systemd/system/xdna-trace.service"), "ExecStart=/usr/local/bin/xdna-trace");
+  follow_readme();
+  CHECK(shell(folder.path("root/install.sh") + " --remove; find /usr/local -name '*xdna-trace*'").output.empty());
+}
+
+TEST_CASE("the static .deb and .rpm install, run and leave nothing", "[portable]") {
+  for (const char* steps : {"dpkg -i " BUILD_DIR "/dist/*.deb && {} && dpkg -r xdna-trace",
+                            "rpm -i " BUILD_DIR "/dist/*.rpm && {} && rpm -e xdna-trace"}) {
+    const Finished result = shell(fmt::format(fmt::runtime(steps), "/usr/bin/xdna-trace workload attention --offline"));
+    INFO(result.output);
+    CHECK(result.status == 0);
+    CHECK(shell("ls -d /usr/bin/xdna-trace /usr/*/xdna-trace /usr/share/doc/xdna-trace 2>/dev/null").output.empty());
+  }
+}
+
 TEST_CASE("markers in buffers, arguments, paths and the environment are absent from a bundle", "[packages]") {
   const TempDir folder;
   std::ignore = folder.write("MARKER-FOLDER/MARKER-PROGRAM", contents(BUILD_DIR "/scenario-client"));

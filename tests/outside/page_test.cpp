@@ -42,6 +42,7 @@ TEST_CASE("a browser shows the page's every part, and a process's name as text")
       stuck: [...page.querySelectorAll('#grid rect.stuck, #jobs rect.stuck')].map((box) => box.getBoundingClientRect().width > 0),
       routes: page.querySelectorAll('#grid path.stuck').length > 0, op: one('#stream mark').textContent.trim(),
       parts: [...page.querySelectorAll('h2')].map((h) => h.textContent).join('|'), named: one('#source').textContent.includes('script'),
+      opens: [one('#tile-0-1').offsetHeight, (this.contentWindow.location.hash = one('#grid a[href$=\'0-1\']').getAttribute('href')) && one('#tile-0-1').offsetHeight > 0],
       fits: page.documentElement.scrollWidth <= 400})"></iframe>)js");
   const std::string seen =
       shell(
@@ -52,7 +53,7 @@ TEST_CASE("a browser shows the page's every part, and a process's name as text")
           .output;
   for (const char* part :
        {R"("title":"xdna-trace: dma-mismatch")", R"("planted":0)", R"("stuck":[true,true,true])", R"("routes":true)",
-        R"("op":"7  (0,0) wait     S2MM0 token")", R"("named":true)", R"("fits":true)",
+        R"("op":"7  (0,0) wait     S2MM0 token")", R"("named":true)", R"("fits":true)", R"("opens":[0,true])",
         "The array|Who waits for whom|The stream around op 7 of 8|The last jobs|Against the baseline"}) {
     CHECK_CONTAINS(seen, part);
   }

@@ -59,6 +59,7 @@ void Script::submit(uint32_t context, const std::vector<Bytes>& streams, const s
     pb::Command& command = *submit.add_commands();
     command.set_packet(start_packet(ErtOpcode::StartCu, 0x4100000, 4096, addresses));
     if (!stream.empty()) command.set_stream_blob(blob(stream));
+    command.set_pdi_blob(stream_design_);
   }
   const uint64_t seq = contexts_.at(context).submitted++;
   add(kThread, fmt::format("call {{ client: 1 pid: 100 number: 0x46 handle: {} submit {{ {} }} }}", context,

@@ -20,6 +20,8 @@ class Script : public EventSink {
 
   void pass(double seconds);
   void create_context(ByteView pdi = {});
+  /// From now on each stream loads this design itself.
+  void load_in_stream(ByteView pdi) { stream_design_ = blob(pdi); }
   /// Submits, and has the driver send it. Several streams make a chain; an empty one was not sampled.
   void submit(uint32_t context, const std::vector<Bytes>& streams = {{}},
               const std::vector<uint64_t>& buffer_bytes = {});
@@ -45,7 +47,7 @@ class Script : public EventSink {
   std::vector<std::pair<uint64_t, pb::Event>> events_;
   BlobTable blobs_;
   uint64_t now_ns_ = kSecond;
-  uint32_t buffers_ = 0;
+  uint32_t buffers_ = 0, stream_design_ = 0;
   struct Counts {
     uint64_t submitted = 0, ended = 0;
   };

@@ -183,11 +183,11 @@ TEST_CASE("what one run leaves in the array is there for the next") {
 
 TEST_CASE("an unknown op is not analysed, and never a pass") {
   Bytes stream = echo(kBlock, kBlock).finish();
-  store<uint8_t>(stream, stream.size() - 16, 0x84);
+  store<uint8_t>(stream, stream.size() - 16, 0x86);
   const Bytes pdi = loopback().pdi();
   const Judgement judgement = Judge(must(parse_pdi(pdi)), Cores::Executed).judge(must(parse_txn(stream)), {});
   CHECK(judgement.outcome == Outcome::NotAnalysed);
-  CHECK_CONTAINS(judgement.run.not_analysed, "op 7 has code 0x84");
+  CHECK_CONTAINS(judgement.run.not_analysed, "op 7 has code 0x86");
 }
 
 TEST_CASE("a ring that never satisfies its waiter runs into the step limit") {

@@ -62,6 +62,12 @@ TEST_CASE("doctor names each problem with its fix") {
     survey.driver_version.reset();
     survey.open_error = EOPNOTSUPP;
     survey.log = "amdxdna: SVA bind device failed, ret -95\n";
+    fix = "update the kernel";
+  }
+  SECTION("the IOMMU lacks SVA") {
+    survey.driver_version.reset();
+    survey.open_error = ENODEV;
+    survey.log = "amdxdna: SVA bind device failed, ret -19\n";
     fix = "CONFIG_IOMMU_SVA";
   }
   SECTION("a kernel from before the driver") {

@@ -65,7 +65,7 @@ TEST_CASE("every log string of the field reports gets its reading") {
       {"aie2_hwctx_cfg_debug_bo: Get bo 4 failed", NoHang, "harmless"},
       {"No NPU device found", SetupError, "render"},
       {"SVA bind device failed, ret -19", SetupError, "No such device"},
-      {"SVA bind device failed, ret -95", SetupError, "IOMMU on"},
+      {"SVA bind device failed, ret -95", SetupError, "update the kernel"},
       {"mmap(addr=0x7f0000000000, len=67108864, prot=3, flags=8209, offset=4294967296) failed (err=-11)", SetupError,
        "memlock"},
       {"Open /dev/accel/accel0 failed (err=-13): Permission denied", SetupError, "usermod"},

@@ -18,7 +18,7 @@ Words firmware_words(std::string text, const Diagnosis& diagnosis) {
 }
 
 constexpr const char* kHostAtFault =
-    "The fault is on the host's side of the mailbox, not in the model. Reload the driver, and report it to "
+    "The fault is on the host's side of the mailbox, not in the model. Reboot, and report it to "
     "amd/xdna-driver with this report. While it hangs, `echo w | sudo tee /proc/sysrq-trigger` logs the blocked "
     "workers.";
 
@@ -172,7 +172,8 @@ Words words_for(const causes::PowerTrouble& cause, const Diagnosis& diagnosis) {
   if (cause.victim) words.evidence.push_back(victim_sentence(*cause.victim, diagnosis));
   words.ruled_out = {"firmware-hang: no request to the firmware had gone unanswered."};
   words.next_step =
-      "Reload the driver or reboot, and report it to amd/xdna-driver. To keep the NPU awake meanwhile: `echo on | sudo "
+      "Reboot, without unloading the driver, which can deadlock in this state. Report it to amd/xdna-driver. To keep "
+      "the NPU awake meanwhile: `echo on | sudo "
       "tee /sys/class/accel/accel0/device/power/control`.";
   return words;
 }

@@ -86,8 +86,7 @@ void advise_on_stuck_job(const causes::StuckJob& stuck, const Diagnosis& diagnos
         "the firmware something, which shows whether it is alive.";
   } else {
     words.advice = "Reboot, and record again with --passive.";
-    words.next_step =
-        "Reload the driver and record again with --passive, so that the driver's own request is the first.";
+    words.next_step = "Reboot and record again with --passive, so that the driver's own request is the first.";
   }
 }
 
