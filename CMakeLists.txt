@@ -23,7 +23,7 @@ endif()
 
 find_package(PkgConfig)
 set(missing)
-foreach(module libbpf libcap libdrm libdw libelf libzstd libxxhash fmt protobuf)
+foreach(module libbpf libcap libdrm libdw libelf libzstd libxxhash fmt ncurses protobuf)
   if(PKG_CONFIG_FOUND)
     pkg_check_modules(${module} QUIET IMPORTED_TARGET ${module})
   endif()

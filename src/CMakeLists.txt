@@ -66,7 +66,9 @@ xdna_library(report report xdna_analysis xdna_setup perfetto_proto)
 xdna_library(replay replay xdna_report xdna_kernels)
 xdna_library(bundle bundle xdna_report)
 xdna_library(doctor doctor xdna_record xdna_replay)
-xdna_library(cli cli xdna_daemon xdna_bundle xdna_doctor)
+xdna_library(cli cli xdna_daemon xdna_bundle xdna_doctor ${ncurses_LINK_LIBRARIES})
+# It defines macros that would reach the rest of the folder.
+set_source_files_properties(cli/screen.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_executable(xdna-trace cli/main.cpp)
 target_link_libraries(xdna-trace PRIVATE xdna_cli)
 

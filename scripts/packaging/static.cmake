@@ -27,7 +27,7 @@ function(xdna_portable program)
   set(archives)
   xdna_collect_archives(${program})
   list(TRANSFORM archives REPLACE "(.+)" "$<TARGET_FILE:\\1>")
-  set(outside protobuf bpf cap drm dw elf zstd xxhash z lzma bz2)
+  set(outside protobuf bpf cap drm dw elf zstd xxhash z lzma bz2 ncurses tinfo)
   list(TRANSFORM outside REPLACE "(.+)" "-l:lib\\1.a")
   set(output ${PROJECT_BINARY_DIR}/portable/${program})
   add_custom_command(

@@ -74,6 +74,8 @@ std::unique_ptr<Subcommand> check_subcommand();
 std::unique_ptr<Subcommand> export_subcommand();
 std::unique_ptr<Subcommand> inspect_subcommand();
 std::unique_ptr<Subcommand> replay_subcommand();
+std::unique_ptr<Subcommand> stats_subcommand();
+std::unique_ptr<Subcommand> top_subcommand();
 std::unique_ptr<Subcommand> workload_subcommand();
 
 }  // namespace xdna

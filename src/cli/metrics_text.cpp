@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/verdict.h"
 #include "base/clock.h"
 
 namespace xdna {
@@ -23,8 +24,17 @@ std::string metrics_text(const MetricValues& values) {
   counter("lost_events_total", values.lost, "Events that the recorder dropped.");
 
   declare("incidents_total", "counter", "Hangs and failures, by verdict.");
-  for (const auto& [verdict, count] : values.verdicts)
+  std::map<std::string, uint64_t> verdicts = values.verdicts;
+  // Every verdict that a recording can end in.
+  for (auto number = static_cast<int>(Verdict::Undetermined); number <= static_cast<int>(Verdict::SetupError); ++number)
+    verdicts.try_emplace(name_of(static_cast<Verdict>(number)));
+  for (const auto& [verdict, count] : verdicts)
     out += fmt::format("xdna_incidents_total{{verdict=\"{}\"}} {}\n", verdict, count);
+
+  declare("jobs_in_flight", "gauge", "Jobs that the driver has accepted, and that have not ended.");
+  out += fmt::format("xdna_jobs_in_flight {}\n", values.in_flight);
+  declare("oldest_job_seconds", "gauge", "The age of the oldest of those, or 0.");
+  out += fmt::format("xdna_oldest_job_seconds {:.3f}\n", static_cast<double>(values.oldest_job_ns) / kSecond);
 
   declare("job_seconds", "histogram", "From sending a job to the firmware until its fence signals.");
   uint64_t jobs = 0;

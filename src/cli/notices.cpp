@@ -132,7 +132,13 @@ struct JournalLines {
   void operator()(const daemon_log::Incident& what) const {
     std::string text = what.analysis.text;
     if (!what.capture.empty()) text += "The capture is " + printable(what.capture);
-    journal(Priority::Warning, text);
+    if (!what.analysis.unit.empty()) text += "\nThe program is in " + what.analysis.unit;
+    journal_entry(Priority::Warning, text,
+                  {{"XDNA_VERDICT", what.analysis.verdict},
+                   {"XDNA_PROGRAM", what.analysis.program},
+                   {"XDNA_PID", std::to_string(what.analysis.pid)},
+                   {"XDNA_UNIT", what.analysis.unit},
+                   {"XDNA_CAPTURE", what.capture}});
   }
 
   void operator()(const daemon_log::IncidentRepeated& what) const {

@@ -4,6 +4,7 @@
 
 #include "analysis/diagnose.h"
 #include "base/terminal.h"
+#include "daemon/service.h"
 #include "report/json_report.h"
 #include "report/text_report.h"
 
@@ -31,6 +32,10 @@ std::string culprit_of(const Report& report) {
 Analysis analyse(const Timeline& timeline, const Diagnosis& diagnosis, Moment moment, bool json, bool colour) {
   const Report report = to_report(diagnosis);
   Analysis analysis;
+  if (diagnosis.process) {
+    analysis.pid = diagnosis.process->pid;
+    analysis.unit = unit_of(analysis.pid);
+  }
   analysis.state = state_of(diagnosis);
   analysis.exit_status = static_cast<char>(exit_code(report.verdict));
   analysis.verdict = name_of(report.verdict);

@@ -1,13 +1,12 @@
-#include <sys/mman.h>
-
 #include "analysis/diagnose.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/live_source.h"
 #include "cli/output.h"
 #include "cli/recording.h"
 #include "daemon/daemon.h"
 #include "record/identity.h"
-#include "timeline/load.h"
+#include "report/top_view.h"
 
 namespace xdna {
 namespace {
@@ -35,10 +34,9 @@ class Snapshot : public Subcommand {
 
     // Root's snapshot holds what any user's process wrote.
     TRY(drop_privileges());
-    Fd copy(memfd_create("snapshot", MFD_CLOEXEC));
-    TRY(write_all(copy.get(), capture));
-    lseek(copy.get(), 0, SEEK_SET);
-    const Report report = to_report(diagnose(TRY(load_timeline(std::move(copy)))));
+    const Timeline timeline = TRY(timeline_in(capture));
+    Report report = to_report(diagnose(timeline));
+    report.present = present_sentence(timeline, report);
     return print_report(report, json_);
   }
 

@@ -14,6 +14,7 @@
 #include "daemon/service.h"
 #include "record/identity.h"
 #include "record/machine.h"
+#include "timeline/stalls.h"
 
 namespace xdna {
 namespace {
@@ -140,7 +141,11 @@ class Daemon {
     chores_ns_ = now_ns();
     notify_service("WATCHDOG=1");
     if (!metrics_file_) return;
-    const std::string text = options_.format_metrics(metrics_.values());
+    MetricValues values = metrics_.values();
+    const JobsInFlight jobs = flight_ ? jobs_in_flight(flight_->recorder().timeline()) : JobsInFlight{};
+    values.in_flight = jobs.count;
+    values.oldest_job_ns = jobs.oldest_age_ns(chores_ns_);
+    const std::string text = options_.format_metrics(values);
     if (text == published_) return;
     const Result<> written = metrics_file_->publish(text);
     if (written) published_ = text;

@@ -16,6 +16,8 @@ helper::Answer encode_analysis(const Analysis& analysis) {
   verdict.set_text(analysis.text);
   verdict.mutable_other_verdicts()->Add(analysis.other_verdicts.begin(), analysis.other_verdicts.end());
   verdict.set_culprits(analysis.culprits);
+  verdict.set_pid(analysis.pid);
+  verdict.set_unit(analysis.unit);
   return answer;
 }
 
@@ -27,7 +29,9 @@ Analysis decode_analysis(const helper::Verdict& verdict) {
           .key = verdict.key(),
           .text = verdict.text(),
           .other_verdicts = {verdict.other_verdicts().begin(), verdict.other_verdicts().end()},
-          .culprits = verdict.culprits()};
+          .culprits = verdict.culprits(),
+          .pid = verdict.pid(),
+          .unit = verdict.unit()};
 }
 
 }  // namespace

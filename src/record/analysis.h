@@ -22,6 +22,9 @@ struct Analysis {
   std::vector<std::string> other_verdicts{};
   /// Equal for two analyses of the same verdicts in the same programs of the same users.
   std::string culprits{};
+  /// The program's, and its systemd unit as the analysis found it.
+  uint32_t pid = 0;
+  std::string unit{};
 };
 
 enum class Moment : uint8_t { Live, Final };

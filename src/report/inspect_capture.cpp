@@ -4,6 +4,7 @@
 #include "analysis/runs.h"
 #include "base/text.h"
 #include "report/inspect.h"
+#include "report/stats_report.h"
 #include "report/table.h"
 #include "timeline/designs.h"
 #include "timeline/stalls.h"
@@ -69,6 +70,11 @@ std::string capture_text(const Timeline& timeline, const JobFilter& filter) {
                        recording.virtual_npu ? " (the lab's virtual NPU, not hardware)" : "");
   }
   if (!recording.damage.empty()) out += capitalised(recording.damage) + "\n";
+  constexpr size_t kLongCaptureJobs = 100;
+  if (timeline.jobs.size() > kLongCaptureJobs && !recording.derived && filter.submission == 0) {
+    KernelIndex index(timeline);
+    out += "\nAll of its jobs, by kernel\n" + kernels_table(stats_of(timeline, index), nullptr);
+  }
   Table contexts{{"pid", "program", "context", "jobs", "design"}};
   for (const Context& context : timeline.contexts) {
     if (!passes(timeline, context, filter)) continue;

@@ -264,6 +264,7 @@ Json to_json(const Report& report) {
   if (!report.source) return out;
   Json incidents = Json::array();
   if (report.is_incident) incidents.push_back(out);
+  if (!report.present.empty()) out["present"] = report.present;
   for (const Report& other : report.other_incidents) incidents.push_back(one_report_json(other));
   out["incidents"] = std::move(incidents);
   return out;

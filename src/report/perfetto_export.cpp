@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "formats/ioctl.h"
 #include "formats/mailbox.h"
+#include "report/stats_report.h"
 #include "report/trace_writer.h"
 #include "timeline/stalls.h"
 
@@ -42,7 +43,11 @@ class Exporter {
   Result<> run() {
     add_calls();
     for (const Context& context : timeline_.contexts) add_context(context);
-    add_driver();
+    // A process of our own invention keeps these tracks together; no real pid is this high.
+    const TrackId driver =
+        trace_.process(1U << 22, timeline_.recording.virtual_npu ? "amdxdna (virtual NPU)" : "amdxdna");
+    add_device(driver);
+    add_driver(driver);
     return trace_.finish();
   }
 
@@ -91,7 +96,8 @@ class Exporter {
     if (context.jobs.empty()) return;
     const Client& client = timeline_[context.client];
     const TrackId process = process_track(client.pid, client);
-    const std::string name = fmt::format("context {}", context.handle);
+    const std::string name =
+        fmt::format("context {} ({})", context.handle, name_of(kernels_.design_of_context(context)));
     Lanes queued(trace_, process, name + " queued");
     Lanes running(trace_, process, name + " running");
     const TrackId fences = trace_.track(process, name + " fences");
@@ -104,14 +110,15 @@ class Exporter {
     for (const JobId id : context.jobs) {
       const Job& job = timeline_[id];
       const uint32_t number = number_of(id);
-      const std::string label = fmt::format("#{}", number);
+      const std::string label = name_of(kernels_.kernel_of(id));
       const bool ran = job.sent_ns != 0 && !only_queued(timeline_, job);
       const uint64_t end_ns = job.end_implied ? timeline_.started_ns(job) : or_end(job.ended_ns);
-      queued.slice(job.submitted_ns, ran ? timeline_.started_ns(job) : end_ns, label, {{}, number});
+      queued.slice(job.submitted_ns, ran ? timeline_.started_ns(job) : end_ns, label,
+                   {{{"submission", number}}, number});
       if (ran)
         running.slice(timeline_.started_ns(job), end_ns, label + verdict_label(number), job_details(job, number));
       if (job.ended_ns != 0)
-        trace_.instant(fences, job.ended_ns, fmt::format("{} {}", label, name_of(job.state)), {{}, number});
+        trace_.instant(fences, job.ended_ns, fmt::format("#{} {}", number, name_of(job.state)), {{}, number});
       drain_until(job.submitted_ns);
       const uint64_t leaves_ns =
           job.ended_ns != 0 || job.end_implied ? std::max(end_ns, job.submitted_ns + 1) : UINT64_MAX;
@@ -126,7 +133,8 @@ class Exporter {
   }
 
   [[nodiscard]] TraceWriter::Details job_details(const Job& job, uint32_t number) const {
-    TraceWriter::Details details{{{"seq", static_cast<int64_t>(job.seq.value_or(0))},
+    TraceWriter::Details details{{{"submission", number},
+                                  {"seq", static_cast<int64_t>(job.seq.value_or(0))},
                                   {"commands", job.command_count},
                                   {"state", name_of(job.state)}},
                                  number};
@@ -137,10 +145,31 @@ class Exporter {
     return details;
   }
 
-  void add_driver() {
-    // A process of our own invention keeps these tracks together; no real pid is this high.
-    const TrackId driver =
-        trace_.process(1U << 22, timeline_.recording.virtual_npu ? "amdxdna (virtual NPU)" : "amdxdna");
+  /// Every job that ran, FastFlowLM's tokens, and the traffic of the jobs whose streams are known.
+  void add_device(TrackId driver) {
+    Lanes jobs(trace_, driver, "NPU");
+    const TrackId rate = trace_.counter(driver, "bytes a second");
+    uint64_t counted_ns = 0;
+    for (size_t i = 0; i < timeline_.jobs.size(); ++i) {
+      const auto id = static_cast<JobId>(i);
+      const std::optional<TimeSpan> span = running_span(timeline_, timeline_[id]);
+      if (!span) continue;
+      jobs.slice(span->begin_ns, span->end_ns, name_of(kernels_.kernel_of(id)), {{{"submission", number_of(id)}}});
+      const bool counts =
+          timeline_[id].state == ErtState::Completed && span->begin_ns >= counted_ns && span->length_ns() != 0;
+      const std::optional<uint64_t> bytes = counts ? kernels_.bytes_moved(id) : std::nullopt;
+      if (!bytes) continue;
+      constexpr double kMostRate = 1e18;
+      const double per_second = static_cast<double>(*bytes) * kSecond / static_cast<double>(span->length_ns());
+      trace_.count(rate, span->begin_ns, static_cast<int64_t>(std::min(per_second, kMostRate)));
+      trace_.count(rate, counted_ns = span->end_ns, 0);
+    }
+    Lanes tokens(trace_, driver, "tokens");
+    for (const Token& token : stats_of(timeline_, kernels_).tokens)
+      tokens.slice(token.span.begin_ns, token.span.end_ns, token.is_first ? "first token" : "token", {});
+  }
+
+  void add_driver(TrackId driver) {
     const uint64_t onset_ns = report_.onset_ns != 0 ? report_.onset_ns : timeline_.recording.start_ns;
     trace_.slice(trace_.track(driver, "verdict"), onset_ns, timeline_.recording.end_ns, name_of(report_.verdict),
                  {{{"summary", report_.summary}}});
@@ -181,6 +210,7 @@ class Exporter {
   const Timeline& timeline_;
   const Report& report_;
   TraceWriter trace_;
+  KernelIndex kernels_{timeline_};
   std::map<uint32_t, TrackId> processes_;
 };
 

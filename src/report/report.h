@@ -66,6 +66,8 @@ struct Report : Conclusion {
   std::vector<std::string> flm_lines, remedies;
   std::vector<KnownIssue> known_issues;
   std::string next_step;
+  /// Only for a snapshot: how long ago the trouble was, and what is true now.
+  std::string present;
   /// Only for a replay: how it compares with the capture.
   std::string replay_summary;
   /// Whether this is the first of a capture's incidents; and the others.

@@ -243,6 +243,7 @@ std::string opening_text(const Report& report, bool colour) {
   out += fmt::format(": {}\n", report.headline.empty() ? report.summary : report.headline);
   if (!report.named_stall.empty()) out += wrap("", report.named_stall);
   out += source_text(report);
+  if (!report.present.empty()) out += wrap("", report.present);
   if (!report.headline.empty()) out += "\n" + wrap("Detail: ", detail_text(report));
   if (!report.dimensions.empty())
     out += fmt::format("\nAt fault in config.json: {}\n", fmt::join(report.dimensions, ", "));

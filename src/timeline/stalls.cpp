@@ -99,6 +99,22 @@ std::vector<JobId> stalled_jobs(const Timeline& timeline) {
   return stalled;
 }
 
+JobsInFlight jobs_in_flight(const Timeline& timeline, const Context& context) {
+  if (context.first_unfinished >= context.jobs.size() || gone_ns(timeline, context) != 0) return {};
+  return {context.jobs.size() - context.first_unfinished,
+          timeline[context.jobs[context.first_unfinished]].submitted_ns};
+}
+
+JobsInFlight jobs_in_flight(const Timeline& timeline) {
+  JobsInFlight all;
+  for (const Context& context : timeline.contexts) {
+    const JobsInFlight own = jobs_in_flight(timeline, context);
+    if (own.count != 0)
+      all = {all.count + own.count, all.count == 0 ? own.oldest_ns : std::min(all.oldest_ns, own.oldest_ns)};
+  }
+  return all;
+}
+
 bool only_queued(const Timeline& timeline, const Job& job) {
   const Job* before = timeline.previous(job);
   return before != nullptr && before->ended_ns == 0 && !before->end_implied;

@@ -25,6 +25,17 @@ bool is_idle(const Timeline& timeline);
 /// Each live context's oldest unfinished job, where it has run past the stall threshold.
 std::vector<JobId> stalled_jobs(const Timeline& timeline);
 
+struct JobsInFlight {
+  uint64_t count = 0;
+  /// When the oldest was submitted; 0 if there is none.
+  uint64_t oldest_ns = 0;
+
+  [[nodiscard]] uint64_t oldest_age_ns(uint64_t now_ns) const { return count != 0 ? elapsed(oldest_ns, now_ns) : 0; }
+};
+/// Those that the driver has accepted and that have not ended: of one live context, and of all.
+JobsInFlight jobs_in_flight(const Timeline& timeline, const Context& context);
+JobsInFlight jobs_in_flight(const Timeline& timeline);
+
 /// Whether the job is still behind an unfinished one.
 bool only_queued(const Timeline& timeline, const Job& job);
 

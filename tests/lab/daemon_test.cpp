@@ -215,6 +215,7 @@ TEST_CASE("under systemd the installed unit starts, and catches a confined servi
   const std::string journal = shell("journalctl -p warning -u xdna-trace").output;
   CHECK_CONTAINS(journal, "dma-mismatch (proven): ");
   CHECK_CONTAINS(journal, "Detail: submission 3");
+  CHECK_CONTAINS(shell("journalctl -o cat XDNA_VERDICT=dma-mismatch XDNA_UNIT=served.service").output, "Detail: ");
   const auto report = json_of("xdna-trace diagnose --json /var/lib/xdna-trace/hang-*.xtrace");
   CHECK_CONTAINS(report["stacks"][0]["user"].dump(), "::infer");
   CHECK_CONTAINS(report["evidence"].dump(), "Kernel log");

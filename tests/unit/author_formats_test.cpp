@@ -20,7 +20,8 @@ void route_packets(DesignBuilder& design, TileId tile, Port from, Port to, uint3
   design.cdo().write(register_address(tile, layout.masters + 4 * master),
                      kPacketMode | (to.side != Side::Control ? kDropHeader : 0) | 8U << select | arbiter);
   design.cdo().write(register_address(tile, layout.masters + 0x100 + 4 * slave), kPacketMode);
-  design.cdo().write(register_address(tile, layout.masters + 0x200 + 16 * slave), kSlotForPacket3 | select << 4 | arbiter);
+  design.cdo().write(register_address(tile, layout.masters + 0x200 + 16 * slave),
+                     kSlotForPacket3 | select << 4 | arbiter);
 }
 
 /// Column 0's second input goes to the memory tile's control port.
@@ -132,7 +133,8 @@ TEST_CASE("a memory tile pads what it sends with zeros") {
 
 TEST_CASE("a packet that waits for room may keep a shared arbiter from one that is needed first", "[cores]") {
   const auto has_hazard = [](uint32_t second_arbiter) {
-    // Both inputs pass the memory tile's switch as packets, and the core takes one of the second before any of the first.
+    // Both inputs pass the memory tile's switch as packets, and the core takes one of the second before any of the
+    // first.
     constexpr TileId kTile{0, 1}, kCore{0, 2};
     DesignBuilder design = running("acq #53, r0\nagain: acq #49, r0\nrel #48, r1\nj #again");
     design.connect({0, 0}, design.attach(shim_input(0, 1)), {Side::North, 1});

@@ -1,3 +1,4 @@
+#include <regex>
 #include <set>
 
 #include "report/perfetto.pb.h"
@@ -25,11 +26,13 @@ TEST_CASE("the export has balanced slices, a flow from submission to wake-up, a 
   std::set<std::string> events;
   std::set<std::string> flow;
   std::vector<int64_t> counts;
+  const std::regex hash("design [0-9a-f]{8}");
   for (const perfetto::Packet& packet : trace.packet()) {
     if (packet.has_track()) tracks[packet.track().uuid()] = packet.track().name();
     if (!packet.has_event()) continue;
     const perfetto::Event& event = packet.event();
-    const std::string name = tracks.at(event.track()) + "/" + event.name().substr(0, 15);
+    // Without the design's hash.
+    const std::string name = std::regex_replace(tracks.at(event.track()) + "/" + event.name().substr(0, 15), hash, "H");
     events.insert(name);
     if (event.flows_size() + event.ending_flows_size() > 0) flow.insert(name);
     if (event.type() == perfetto::Event::COUNTER) counts.push_back(event.counter_value());
@@ -37,9 +40,11 @@ TEST_CASE("the export has balanced slices, a flow from submission to wake-up, a 
         (event.type() == perfetto::Event::BEGIN ? 1 : 0) - (event.type() == perfetto::Event::END ? 1 : 0);
   }
   CHECK(std::ranges::all_of(depth, [](const auto& entry) { return entry.second == 0; }));
-  CHECK(flow == std::set<std::string>{"/EXEC_CMD", "context 1 queued/#1", "context 1 running/#1 dma-mismatch",
-                                      "context 1 fences/#1 TIMEOUT", "/wake-up"});
+  CHECK(flow == std::set<std::string>{"/EXEC_CMD", "context 1 (H) queued/H", "context 1 (H) running/H",
+                                      "context 1 (H) fences/#1 TIMEOUT", "/wake-up"});
   CHECK(counts == std::vector<int64_t>{1, 0});
+  CHECK(events.contains("NPU/H"));
+  CHECK(events.contains("verdict/dma-mismatch"));
   CHECK(events.contains("timeouts/timeout and res"));
   CHECK(events.contains("mailbox: management/health report ("));
 }
@@ -57,18 +62,18 @@ TEST_CASE("jobs that wait together never overlap on one track, however many ther
   for (int job = 0; job < 100; ++job) script.complete(1);
   const perfetto::Trace trace = exported(script.capture());
   std::map<uint64_t, uint64_t> free_at;  // of each track for queued jobs
-  std::set<std::string> jobs;
+  size_t jobs = 0;
   for (const perfetto::Packet& packet : trace.packet()) {
-    if (packet.track().name() == "context 1 queued") free_at[packet.track().uuid()] = 0;
+    if (packet.track().name().ends_with(" queued")) free_at[packet.track().uuid()] = 0;
     const auto track = free_at.find(packet.event().track());
     if (track == free_at.end()) continue;
     if (packet.event().type() == perfetto::Event::BEGIN) CHECK(packet.timestamp() >= track->second);
     if (packet.event().type() == perfetto::Event::END)
       track->second = packet.timestamp();
     else
-      jobs.insert(packet.event().name());
+      ++jobs;
   }
-  CHECK(jobs.size() == 100);
+  CHECK(jobs == 100);
   CHECK(free_at.size() == 64);
 }
 

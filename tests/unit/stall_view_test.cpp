@@ -54,7 +54,7 @@ Report probed(const Bytes& stream, const Bytes& status) {
   Script script = with_context();
   script.submit(1, {stream}, {kMiB, kMiB});
   script.pass(2);
-  script.add(Script::kWorker, "query_asked {}");
+  script.add(Script::kWorker, "query_started: 1");
   pb::Event event;
   event.mutable_query_answered()->set_array_result(0);
   event.mutable_query_answered()->set_array_columns(0xFF);

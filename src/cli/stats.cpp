@@ -1,0 +1,59 @@
+#include <nlohmann/json.hpp>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "record/identity.h"
+#include "report/stats_report.h"
+#include "timeline/load.h"
+
+namespace xdna {
+namespace {
+
+class StatsCommand : public Subcommand {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"stats", "Say where a recorded run's time went, by kernel",
+            "xdna-trace stats run.xtrace --baseline fast.xtrace"};
+  }
+
+  void declare(Arguments& arguments) override {
+    arguments.required("capture", capture_, "FILE", "A capture, or - for standard input");
+    arguments.text("--baseline", baseline_, "FILE", "Another capture, to compare with");
+    arguments.flag("--json", json_, "Print JSON");
+  }
+
+  Result<int> run() override {
+    if (capture_ == "-" && baseline_ == "-") return usage_error("only one file can come from standard input");
+    Fd capture = TRY(open_input(capture_));
+    Fd other = baseline_.empty() ? Fd() : TRY(open_input(baseline_));
+    TRY(drop_privileges());
+    const Stats stats = TRY(within(printable(capture_), measure(std::move(capture))));
+    std::optional<Stats> baseline;
+    if (other) baseline = TRY(within(printable(baseline_), measure(std::move(other))));
+
+    Json out = stats_json(stats);
+    if (baseline) out["baseline"] = stats_json(*baseline);
+    TRY(print(json_ ? json_text(out) : stats_text(stats, baseline ? &*baseline : nullptr)));
+    return kOk;
+  }
+
+ private:
+  static Result<Stats> measure(Fd file) {
+    const Timeline timeline = TRY(load_timeline(std::move(file)));
+    if (timeline.recording.derived) return fail("`replay` made it, and no device ran it, so it has no times");
+    if (!timeline.recording.damage.empty())
+      fmt::print(stderr, "xdna-trace: {}; counting what can be read\n", timeline.recording.damage);
+    KernelIndex index(timeline);
+    return stats_of(timeline, index);
+  }
+
+  std::string capture_, baseline_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> stats_subcommand() { return std::make_unique<StatsCommand>(); }
+
+}  // namespace xdna
