@@ -37,7 +37,7 @@ void add_job_notes(const Case& facts, Diagnosis& diagnosis) {
   const Timeline& timeline = facts.timeline;
   causes::Fallout fallout;
   causes::LateJobs late{.stall_ns = timeline.recording.stall_ns};
-  for (size_t i = 0; i < timeline.jobs.size(); ++i) {
+  for (const size_t i : timeline.jobs.indices()) {
     const Job& job = timeline.jobs[i];
     if (!facts.concerns(job)) continue;
     if (is_hung(timeline, job) && static_cast<JobId>(i) != facts.hung) ++fallout.later_hangs;

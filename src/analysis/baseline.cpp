@@ -33,7 +33,7 @@ std::vector<Run> distinct_runs(const Timeline& timeline) {
   std::map<BlobId, Result<KnownDesign>> designs;
   std::map<std::pair<BlobId, BlobId>, flm::Phase> seen;
   std::map<std::pair<Hash, flm::Phase>, size_t> counts;
-  for (size_t job = 0; job < timeline.jobs.size(); ++job) {
+  for (const size_t job : timeline.jobs.indices()) {
     for (uint32_t index = 0; index < timeline.jobs[job].command_count; ++index) {
       const RunId id{static_cast<JobId>(job), index};
       const std::pair key(design_of(timeline, id), stream_of(timeline, id).blob);

@@ -66,7 +66,7 @@ void focus_on(Case& facts, std::optional<uint32_t> pid) {
   const Timeline& timeline = facts.timeline;
   facts.pid = pid;
   facts.hung.reset();
-  for (size_t i = 0; i < timeline.jobs.size(); ++i) {
+  for (const size_t i : timeline.jobs.indices()) {
     const Job& job = timeline.jobs[i];
     if (is_hung(timeline, job) && facts.concerns(job) &&
         (!facts.hung || timeline.started_ns(job) < timeline.started_ns(timeline[*facts.hung]))) {

@@ -22,11 +22,15 @@ bool saw_everything(const Timeline& timeline) {
   return std::ranges::none_of(timeline.clients, &Client::found);
 }
 
-bool ran_out_of_steps(const StreamReview& streams) { return streams.skipped.contains({SkipReason::Kind::OutOfSteps}); }
+bool left_streams_unchecked(const Case& facts) {
+  return facts.timeline.forgot_distinct_streams || facts.streams.skipped.contains({SkipReason::Kind::OutOfSteps});
+}
 
 Diagnosis no_hang(const Case& facts) {
   const Timeline& timeline = facts.timeline;
   grounds::NoTrouble calm{.contexts = timeline.contexts.size(), .opened_npu = !timeline.clients.empty()};
+  calm.longest_ns = timeline.longest_forgotten_ns;
+  for (const Context& context : timeline.contexts) calm.finished += context.forgotten_jobs;
   for (const Job& job : timeline.jobs) {
     if (job.ended_ns != 0 || job.end_implied) {
       ++calm.finished;
@@ -38,7 +42,7 @@ Diagnosis no_hang(const Case& facts) {
     if (job.seq) calm.longest_ns = std::max(calm.longest_ns, running_ns(timeline, job));
   }
   Diagnosis diagnosis;
-  if (saw_everything(timeline) && calm.in_flight + calm.untracked == 0 && !ran_out_of_steps(facts.streams))
+  if (saw_everything(timeline) && calm.in_flight + calm.untracked == 0 && !left_streams_unchecked(facts))
     diagnosis.confidence = Confidence::Proven;
   diagnosis.grounds = calm;
   return diagnosis;

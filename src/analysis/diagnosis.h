@@ -29,7 +29,7 @@ struct HungJob {
 
 /// Why a run was not checked.
 struct SkipReason {
-  enum class Kind : uint8_t { ModelStopped, OutOfSteps, DesignUnreadable, StreamUnreadable, NotSampled };
+  enum class Kind : uint8_t { ModelStopped, OutOfSteps, DesignUnreadable, StreamUnreadable, NotSampled, LongAgo };
   Kind kind{};
   /// The error of the parser or the model.
   std::string error{};

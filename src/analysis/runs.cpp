@@ -11,6 +11,7 @@ bool reused_before(const Timeline& timeline, RunId run, uint64_t time_ns) {
   const ClientId client = timeline[timeline[run.job].context].client;
   for (size_t i = static_cast<size_t>(run.job) + 1; i < timeline.jobs.size() && timeline.jobs[i].submitted_ns < time_ns;
        ++i) {
+    if (!timeline.jobs.holds(i)) return true;  // for all that we now know
     const Job& later = timeline.jobs[i];
     for (uint32_t k = 0; k < later.command_count && timeline[later.context].client == client; ++k) {
       const Command& theirs = timeline.commands[later.first_command + k];

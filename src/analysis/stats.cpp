@@ -1,100 +1,8 @@
 #include "analysis/stats.h"
 
-#include <numeric>
-
 #include "timeline/stalls.h"
 
 namespace xdna {
-namespace {
-
-/// By nearest rank, of sorted values.
-uint64_t percentile(const std::vector<uint64_t>& sorted, size_t percent) {
-  return sorted.empty() ? 0 : sorted[divide_up(sorted.size() * percent, 100) - 1];
-}
-
-/// How much of `window` any of the spans covers.
-uint64_t covered_ns(std::vector<TimeSpan> spans, TimeSpan window) {
-  std::ranges::sort(spans, {}, &TimeSpan::begin_ns);
-  uint64_t total_ns = 0;
-  uint64_t reached_ns = window.begin_ns;
-  for (const TimeSpan& span : spans) {
-    total_ns += elapsed(std::max(span.begin_ns, reached_ns), std::min(span.end_ns, window.end_ns));
-    reached_ns = std::max(reached_ns, span.end_ns);
-  }
-  return total_ns;
-}
-
-struct KernelSamples {
-  /// Of the jobs that did not follow a change of context, and of those that did.
-  std::vector<uint64_t> steady_ns, switched_ns;
-  uint64_t queued_ns = 0, known_bytes = 0, known_ns = 0;
-
-  /// A switch has no event of its own, so this is what the jobs after one took beyond the others' median.
-  uint64_t switching_ns() {
-    std::ranges::sort(steady_ns);
-    uint64_t total_ns = 0;
-    for (const uint64_t took_ns : switched_ns) total_ns += elapsed(percentile(steady_ns, 50), took_ns);
-    return steady_ns.empty() ? 0 : total_ns;
-  }
-
-  [[nodiscard]] KernelStats summary(const Kernel& kernel) const {
-    std::vector<uint64_t> all = steady_ns;
-    all.insert(all.end(), switched_ns.begin(), switched_ns.end());
-    std::ranges::sort(all);
-    KernelStats stats{.kernel = kernel,
-                      .count = all.size(),
-                      .total_ns = std::accumulate(all.begin(), all.end(), uint64_t{0}),
-                      .p50_ns = percentile(all, 50),
-                      .p95_ns = percentile(all, 95),
-                      .p99_ns = percentile(all, 99),
-                      .queued_ns = queued_ns};
-    if (known_ns != 0)
-      stats.bytes_per_second = static_cast<double>(known_bytes) * kSecond / static_cast<double>(known_ns);
-    return stats;
-  }
-};
-
-/// Follows one process's phases. An lm_head may be several runs.
-class TokenFinder {
- public:
-  void add(flm::Phase phase, uint64_t submitted_ns, uint64_t end_ns, std::vector<Token>& tokens) {
-    const bool is_prefill =
-        phase == flm::Phase::Dequant || phase == flm::Phase::Matmul || phase == flm::Phase::Attention;
-    if (begin_ns_ == 0 || (is_prefill && !in_prefill_)) {
-      begin_ns_ = submitted_ns;
-      in_prefill_ = true;
-    }
-    if (phase != flm::Phase::LmHead) {
-      last_token_.reset();
-      return;
-    }
-    if (!last_token_) {
-      last_token_ = tokens.size();
-      tokens.push_back({{begin_ns_, end_ns}, std::exchange(in_prefill_, false)});
-    }
-    begin_ns_ = tokens[*last_token_].span.end_ns = end_ns;
-  }
-
- private:
-  uint64_t begin_ns_ = 0;
-  bool in_prefill_ = false;
-  /// While the latest job is its lm_head.
-  std::optional<size_t> last_token_;
-};
-
-void divide_wall_time(const Timeline& timeline, std::vector<TimeSpan> busy, TimeSpan wall, Stats& stats) {
-  const uint64_t busy_ns = covered_ns(busy, wall);
-  for (const PowerChange& change : timeline.power) {
-    if (change.resume) busy.push_back({change.begin_ns, change.end_ns});
-  }
-  stats.wall_ns = wall.length_ns();
-  stats.switching_ns = std::min(stats.switching_ns, busy_ns);
-  stats.working_ns = busy_ns - stats.switching_ns;
-  stats.waking_ns = covered_ns(std::move(busy), wall) - busy_ns;
-  stats.host_ns = stats.wall_ns - busy_ns - stats.waking_ns;
-}
-
-}  // namespace
 
 std::optional<TimeSpan> running_span(const Timeline& timeline, const Job& job) {
   if (!job.seq || only_queued(timeline, job)) return std::nullopt;
@@ -106,64 +14,109 @@ double Stats::busy_share() const {
 }
 
 std::optional<uint64_t> Stats::first_token_ns() const {
-  std::vector<uint64_t> waits_ns;
-  for (const Token& token : tokens) {
-    if (token.is_first) waits_ns.push_back(token.span.length_ns());
-  }
-  std::ranges::sort(waits_ns);
-  return waits_ns.empty() ? std::nullopt : std::optional(percentile(waits_ns, 50));
+  return first_tokens_ns.count() == 0 ? std::nullopt : std::optional(first_tokens_ns.percentile(50));
 }
 
 std::optional<double> Stats::tokens_per_second() const {
-  uint64_t count = 0;
-  uint64_t total_ns = 0;
-  for (const Token& token : tokens) {
-    count += token.is_first ? 0 : 1;
-    total_ns += token.is_first ? 0 : token.span.length_ns();
+  if (later_tokens_ns.total() == 0) return std::nullopt;
+  return static_cast<double>(later_tokens_ns.count()) * kSecond / static_cast<double>(later_tokens_ns.total());
+}
+
+void StatsCounter::Coverage::settle(uint64_t until_ns, TimeSpan window) {
+  std::ranges::sort(waiting, {}, &TimeSpan::begin_ns);
+  const auto later = std::ranges::lower_bound(waiting, until_ns, {}, &TimeSpan::begin_ns);
+  for (auto span = waiting.begin(); span != later; ++span) {
+    total_ns += elapsed(std::max({span->begin_ns, reached_ns, window.begin_ns}), std::min(span->end_ns, window.end_ns));
+    reached_ns = std::max(reached_ns, span->end_ns);
   }
-  if (total_ns == 0) return std::nullopt;
-  return static_cast<double>(count) * kSecond / static_cast<double>(total_ns);
+  waiting.erase(waiting.begin(), later);
+}
+
+void StatsCounter::end_token(TokenProgress& progress) {
+  const std::optional<Token> token = std::exchange(progress.ending, std::nullopt);
+  if (!token) return;
+  (token->is_first ? stats_.first_tokens_ns : stats_.later_tokens_ns).add(token->span.length_ns());
+  if (options_.on_token) options_.on_token(*token);
+}
+
+void StatsCounter::follow_token(TokenProgress& progress, flm::Phase phase, TimeSpan since_submission) {
+  const bool is_prefill = phase == flm::Phase::Dequant || phase == flm::Phase::Matmul || phase == flm::Phase::Attention;
+  if (progress.begin_ns == 0 || (is_prefill && !progress.in_prefill)) {
+    progress.begin_ns = since_submission.begin_ns;
+    progress.in_prefill = true;
+  }
+  if (phase != flm::Phase::LmHead) return end_token(progress);
+  if (!progress.ending) progress.ending = Token{{progress.begin_ns}, std::exchange(progress.in_prefill, false)};
+  progress.begin_ns = progress.ending->span.end_ns = since_submission.end_ns;
+}
+
+void StatsCounter::add_job(JobId id, TimeSpan span) {
+  const Job& job = timeline_[id];
+  const Kernel kernel = index_.kernel_of(id);
+  if (options_.window && span.end_ns <= options_.window->begin_ns) return;
+
+  Samples& samples = samples_[kernel];
+  samples.all_ns.add(span.length_ns());
+  (job.after_switch ? samples.switched_ns : samples.steady_ns).add(span.length_ns());
+  samples.queued_ns += elapsed(job.submitted_ns, span.begin_ns);
+  if (const auto bytes = job.state == ErtState::Completed ? index_.bytes_moved(id) : std::nullopt) {
+    samples.known_bytes += *bytes;
+    samples.known_ns += span.length_ns();
+  }
+  if (kernel.phase != flm::Phase::Unknown)
+    follow_token(tokens_[timeline_[job.context].client], kernel.phase, {job.submitted_ns, span.end_ns});
+  ++stats_.jobs;
+  stats_.unfinished += is_hung(timeline_, job) ? 1 : 0;
+  busy_.waiting.push_back(span);
+  busy_or_waking_.waiting.push_back(span);
+  whole_ = {std::min(whole_.begin_ns, job.submitted_ns), std::max(whole_.end_ns, span.end_ns)};
+}
+
+void StatsCounter::add(const Stretch& stretch) {
+  for (size_t index = stretch.jobs.first; index < stretch.jobs.last; ++index) {
+    if (const auto span = running_span(timeline_, timeline_.jobs[index])) add_job(static_cast<JobId>(index), *span);
+  }
+  for (; next_power_change_ < timeline_.power.size(); ++next_power_change_) {
+    const PowerChange& change = timeline_.power[next_power_change_];
+    if (change.begin_ns >= stretch.until_ns) break;
+    if (change.resume) busy_or_waking_.waiting.push_back({change.begin_ns, change.end_ns});
+  }
+  busy_.settle(stretch.until_ns, options_.window.value_or(whole_));
+  busy_or_waking_.settle(stretch.until_ns, options_.window.value_or(whole_));
+}
+
+Stats StatsCounter::finish() {
+  add(last_stretch(timeline_));
+  for (auto& [client, progress] : tokens_) end_token(progress);
+  uint64_t switching_ns = 0;
+  for (const auto& [kernel, samples] : samples_) {
+    // A switch has no event of its own, so this is what the jobs after one took beyond the others' median.
+    if (samples.steady_ns.count() != 0)
+      switching_ns += samples.switched_ns.excess_over(samples.steady_ns.percentile(50));
+    KernelStats& row = stats_.kernels.emplace_back(KernelStats{.kernel = kernel,
+                                                               .count = samples.all_ns.count(),
+                                                               .total_ns = samples.all_ns.total(),
+                                                               .p50_ns = samples.all_ns.percentile(50),
+                                                               .p95_ns = samples.all_ns.percentile(95),
+                                                               .p99_ns = samples.all_ns.percentile(99),
+                                                               .queued_ns = samples.queued_ns});
+    if (samples.known_ns != 0)
+      row.bytes_per_second = static_cast<double>(samples.known_bytes) * kSecond / static_cast<double>(samples.known_ns);
+  }
+  std::ranges::stable_sort(stats_.kernels, std::greater(), &KernelStats::total_ns);
+
+  stats_.virtual_npu = timeline_.recording.virtual_npu;
+  stats_.lost_events = timeline_.lost_events();
+  stats_.wall_ns = options_.window.value_or(whole_).length_ns();
+  stats_.switching_ns = std::min(switching_ns, busy_.total_ns);
+  stats_.working_ns = busy_.total_ns - stats_.switching_ns;
+  stats_.waking_ns = elapsed(busy_.total_ns, busy_or_waking_.total_ns);
+  stats_.host_ns = elapsed(busy_.total_ns + stats_.waking_ns, stats_.wall_ns);
+  return std::move(stats_);
 }
 
 Stats stats_of(const Timeline& timeline, KernelIndex& index, std::optional<TimeSpan> window) {
-  Stats stats{.kernels = {},
-              .tokens = {},
-              .virtual_npu = timeline.recording.virtual_npu,
-              .lost_events = timeline.lost_events()};
-  std::map<Kernel, KernelSamples> samples;
-  std::map<ClientId, TokenFinder> finders;
-  std::vector<TimeSpan> busy;
-  TimeSpan whole{UINT64_MAX, 0};
-  for (size_t i = 0; i < timeline.jobs.size(); ++i) {
-    const auto id = static_cast<JobId>(i);
-    const Job& job = timeline[id];
-    const std::optional<TimeSpan> span = running_span(timeline, job);
-    if (!span) continue;
-    const Kernel kernel = index.kernel_of(id);
-    if (window && span->end_ns <= window->begin_ns) continue;
-
-    KernelSamples& sample = samples[kernel];
-    (job.after_switch ? sample.switched_ns : sample.steady_ns).push_back(span->length_ns());
-    sample.queued_ns += elapsed(job.submitted_ns, span->begin_ns);
-    if (const auto bytes = job.state == ErtState::Completed ? index.bytes_moved(id) : std::nullopt) {
-      sample.known_bytes += *bytes;
-      sample.known_ns += span->length_ns();
-    }
-    if (kernel.phase != flm::Phase::Unknown)
-      finders[timeline[job.context].client].add(kernel.phase, job.submitted_ns, span->end_ns, stats.tokens);
-    stats.unfinished += is_hung(timeline, job) ? 1 : 0;
-    busy.push_back(*span);
-    whole = {std::min(whole.begin_ns, job.submitted_ns), std::max(whole.end_ns, span->end_ns)};
-  }
-
-  stats.jobs = busy.size();
-  for (auto& [kernel, sample] : samples) {
-    stats.switching_ns += sample.switching_ns();
-    stats.kernels.push_back(sample.summary(kernel));
-  }
-  std::ranges::stable_sort(stats.kernels, std::greater(), &KernelStats::total_ns);
-  divide_wall_time(timeline, std::move(busy), window.value_or(whole), stats);
-  return stats;
+  return StatsCounter(timeline, index, {.window = window}).finish();
 }
 
 }  // namespace xdna

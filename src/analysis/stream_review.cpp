@@ -44,6 +44,7 @@ class Reviewer {
     reported_.clear();
     leaked_tokens_ = 0;
     history_known_ = jobs.size() == context.jobs.size() && context.created_ns != 0 && context.earlier_jobs == 0;
+    if (!options_.recent_jobs) count_forgotten(context);
     const auto hangs = [&](JobId id) { return is_hung(timeline_, timeline_[id]); };
     auto next_hang = std::ranges::find_if(jobs, hangs);
     uint64_t since_ns = context.created_ns;
@@ -53,7 +54,8 @@ class Reviewer {
       hung_ = next_hang == id;
       near_hang_ = next_hang != jobs.end() && std::cmp_less_equal(next_hang - id, kJobsBeforeHang);
       if (timeline_.lost_between(std::exchange(since_ns, job.submitted_ns), job.submitted_ns)) history_known_ = false;
-      if (follows_switch(timeline_, *id)) note_switch();
+      if (job.turn_ns != 0) lose_history();
+      if (job.turn_ns != 0 || follows_switch(timeline_, *id)) note_switch();
       for (RunId run{*id, 0}; run.index < job.command_count && review(run); ++run.index) {
       }
       if (job.timed_out) {  // the driver has rebuilt the context
@@ -77,10 +79,20 @@ class Reviewer {
     leaked_tokens_ = 0;
   }
 
-  bool skip(SkipReason::Kind reason, std::string error = {}) {
-    ++review_.skipped[{reason, std::move(error)}];
+  void count_forgotten(const Context& context) {
+    using enum SkipReason::Kind;
+    if (context.forgotten_unsampled != 0) review_.skipped[{NotSampled}] += context.forgotten_unsampled;
+    if (context.forgotten_streams != 0) review_.skipped[{LongAgo}] += context.forgotten_streams;
+  }
+
+  void lose_history() {
     history_known_ = false;
     if (loaded_ && !loaded_->is_pristine()) loaded_.reset();
+  }
+
+  bool skip(SkipReason::Kind reason, std::string error = {}) {
+    ++review_.skipped[{reason, std::move(error)}];
+    lose_history();
     return true;
   }
 

@@ -83,7 +83,7 @@ Result<Bundle> make_bundle(const std::string& capture, const std::string& output
                                 .xrt_version = xrt_version(timeline),
                                 .submissions = timeline.jobs.size(),
                                 .contexts = timeline.contexts.size(),
-                                .streams = timeline.compressed_blobs.size() - designs,
+                                .streams = timeline.compressed_blobs.size() + timeline.shelved_blobs.size() - designs,
                                 .designs = designs,
                                 .stacks = timeline.stacks.size(),
                                 .log_lines = timeline.log.size(),

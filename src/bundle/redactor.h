@@ -17,7 +17,9 @@ struct BundleOptions {
 class Redactor : public EventSink {
  public:
   Redactor(const pb::Header& header, EventSink& out, BundleOptions options)
-      : builder_(header, original_), out_(out), options_(options) {}
+      : builder_(header, original_), out_(out), options_(options) {
+    builder_.forget({});
+  }
 
   static pb::Header redact(pb::Header header);
   void add(uint64_t time_ns, const pb::Event& event) override;

@@ -29,11 +29,14 @@ class Export : public Subcommand {
     Fd capture = TRY(open_input(capture_));
     ReservedFile output = TRY(ReservedFile::open(output_));
     TRY(drop_privileges());
-    const Timeline timeline = TRY(within(printable(capture_), load_timeline(std::move(capture))));
+    CaptureReader reader = TRY(within(printable(capture_), CaptureReader::open(std::move(capture))));
+    const Fd file = output.take();
+    Timeline timeline;
+    PerfettoExport trace(timeline, file.get());
+    read_timeline(reader, timeline, {.visit = [&](const Stretch& stretch) { trace.add(stretch); }});
     if (!timeline.recording.damage.empty())
       fmt::print(stderr, "xdna-trace: {}; exporting what can be read\n", timeline.recording.damage);
-    const Fd file = output.take();
-    TRY(within(printable(output_), export_perfetto(timeline, to_report(diagnose(timeline)), file.get())));
+    TRY(within(printable(output_), trace.finish(to_report(diagnose(timeline)))));
     if (output_ != "-")
       fmt::print(stderr, "xdna-trace: wrote {}; open it at https://ui.perfetto.dev\n", printable(output_));
     return kOk;

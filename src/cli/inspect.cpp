@@ -11,6 +11,7 @@
 #include "formats/xclbin.h"
 #include "record/identity.h"
 #include "replay/extract.h"
+#include "report/inspect_capture.h"
 #include "report/inspect_core.h"
 #include "timeline/load.h"
 
@@ -89,15 +90,27 @@ class Inspect : public Subcommand {
     return json_ ? json_text(sets_json(sets)) : sets_text(sets);
   }
 
-  [[nodiscard]] Result<std::string> show_file(Fd file, Bytes start) const {
-    if (looks_like_capture(start)) {
-      const Timeline timeline = TRY(load_timeline(std::move(file), std::move(start)));
-      if (filter_.submission > timeline.jobs.size())
-        return fail("it has only {}", count_text(timeline.jobs.size(), "submission"));
-      if (!extract_.empty()) return extract(timeline);
-      if (tile_) return show_cores({TRY(list_core(timeline, static_cast<JobId>(filter_.submission - 1), *tile_))});
-      return json_ ? json_text(capture_json(timeline, filter_)) : capture_text(timeline, filter_);
+  /// A list of jobs may be very long, so it prints that itself.
+  [[nodiscard]] Result<std::string> show_capture(CaptureReader reader) const {
+    Timeline timeline;
+    CaptureListing listing(timeline, filter_, json_);
+    Forgetter::Options forgetting{.keep = [&](JobId id) { return number_of(id) == filter_.submission; }};
+    if (!extract_.empty()) {
+      forgetting.streams = SIZE_MAX;
+    } else if (!tile_) {
+      forgetting.visit = [&](const Stretch& stretch) { listing.add(stretch); };
     }
+    read_timeline(reader, timeline, forgetting);
+    if (filter_.submission > timeline.jobs.size())
+      return fail("it has only {}", count_text(timeline.jobs.size(), "submission"));
+    if (!extract_.empty()) return extract(timeline);
+    if (tile_) return show_cores({TRY(list_core(timeline, static_cast<JobId>(filter_.submission - 1), *tile_))});
+    TRY(listing.finish(print));
+    return std::string();
+  }
+
+  [[nodiscard]] Result<std::string> show_file(Fd file, Bytes start) const {
+    if (looks_like_capture(start)) return show_capture(TRY(CaptureReader::open(std::move(file), std::move(start))));
     Bytes bytes = TRY(read_up_to(file.get(), kMaxXclbinBytes));
     bytes.insert(0, start);
     if (bytes.size() > kMaxXclbinBytes)

@@ -68,7 +68,7 @@ Result<Timeline> LiveSource::read() {
     recorder_ = 0;
     return fail("the recorder has ended, as it does when the driver is unloaded");
   }
-  Timeline timeline = TRY(load_timeline(TRY(open_input(folder_->path("top.xtrace")))));
+  Timeline timeline = TRY(load_timeline(folder_->path("top.xtrace")));
   // Nothing is written while nothing happens.
   timeline.recording.end_ns = std::max(timeline.recording.end_ns, now_ns() - kSecond);
   if (timeline.recording.events > kMostLiveEvents && stalled_jobs(timeline).empty()) {

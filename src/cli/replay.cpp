@@ -36,7 +36,9 @@ class Replay : public Subcommand {
     Fd capture = TRY(open_input(capture_));
     if (options_.offline && options_.output.empty())
       TRY(drop_privileges(options_.choice.xclbins.empty() ? Keep::Nothing : Keep::Reading));
-    const Timeline timeline = TRY(within(printable(capture_), load_timeline(std::move(capture))));
+    const auto is_chosen = [&](JobId id) { return options_.choice.only.contains(number_of(id)); };
+    const Timeline timeline =
+        TRY(within(printable(capture_), load_timeline(std::move(capture), {}, {.keep = is_chosen})));
     const Report report = to_report(TRY(replay(timeline, options_)));
     return print_report(report, json_);
   }

@@ -40,12 +40,15 @@ class StatsCommand : public Subcommand {
 
  private:
   static Result<Stats> measure(Fd file) {
-    const Timeline timeline = TRY(load_timeline(std::move(file)));
+    CaptureReader reader = TRY(CaptureReader::open(std::move(file)));
+    Timeline timeline;
+    KernelIndex index(timeline);
+    StatsCounter counter(timeline, index, {});
+    read_timeline(reader, timeline, {.visit = [&](const Stretch& stretch) { counter.add(stretch); }});
     if (timeline.recording.derived) return fail("`replay` made it, and no device ran it, so it has no times");
     if (!timeline.recording.damage.empty())
       fmt::print(stderr, "xdna-trace: {}; counting what can be read\n", timeline.recording.damage);
-    KernelIndex index(timeline);
-    return stats_of(timeline, index);
+    return counter.finish();
   }
 
   std::string capture_, baseline_;

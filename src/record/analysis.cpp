@@ -41,7 +41,8 @@ Result<RunningAnalysis> RunningAnalysis::start(const Analyser& analyser, const T
     if (!drop_privileges()) return;
     analyser(timeline, moment, [&](const Analysis& analysis) { send(encode_analysis(analysis)); });
   };
-  return RunningAnalysis(TRY(HelperProcess::start(work)));
+  const int shelf = timeline.shelf->fd();
+  return RunningAnalysis(TRY(HelperProcess::start(work, shelf >= 0 ? std::vector{shelf} : std::vector<int>{})));
 }
 
 Result<std::vector<Analysis>> RunningAnalysis::take(std::set<std::string>& bettered, int timeout_ms) {

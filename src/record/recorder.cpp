@@ -40,6 +40,7 @@ void Recorder::start_timeline() {
   timeline_ = {};
   joins_ = {};
   builder_ = std::make_unique<TimelineBuilder>(header_, timeline_, options_.keep_joins ? &joins_ : nullptr);
+  if (!options_.keep_joins && !options_.keep_buffers) builder_->forget({});
 }
 
 void Recorder::add(uint64_t time_ns, const pb::Event& event) {
@@ -155,12 +156,12 @@ void Recorder::take_stream(pb::LateStream late, uint32_t uid, uint64_t read_ns, 
 void Recorder::note_arguments(const pb::Submit& submit) {
   const JobId id{low_word(timeline_.jobs.size() - 1)};
   const Job& job = timeline_[id];
-  const std::vector<Buffer>& buffers = timeline_.client_of(job).buffers;
+  const Ledger<Buffer>& buffers = timeline_.client_of(job).buffers;
   for (const uint32_t handle : submit.argument_buffers()) {
     const auto newest =
         std::find_if(buffers.rbegin(), buffers.rend(), [&](const Buffer& buffer) { return buffer.handle == handle; });
     if (newest == buffers.rend() || newest->type == XDNA_BO_DEVICE) continue;
-    const auto index = static_cast<size_t>(buffers.rend() - newest - 1);
+    const size_t index = buffers.index_of(newest.base() - 1);
     if (arguments_[job.context].insert(index).second && newest->contents.empty()) save_buffer(id, index);
   }
 }

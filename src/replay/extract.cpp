@@ -24,8 +24,9 @@ std::map<std::string, Bytes> files_in_capture(const Timeline& timeline, uint32_t
   };
 
   std::set<std::pair<BlobId, BlobId>> seen;
-  for (uint32_t number = 1; number <= timeline.jobs.size(); ++number) {
-    const JobId job{number - 1};
+  for (const size_t held : timeline.jobs.indices()) {
+    const auto job = static_cast<JobId>(held);
+    const uint32_t number = number_of(job);
     for (uint32_t index = 0; index < timeline[job].command_count && (submission == 0 || submission == number);
          ++index) {
       const std::pair run(design_of(timeline, {job, index}), stream_of(timeline, {job, index}).blob);

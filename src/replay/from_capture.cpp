@@ -161,8 +161,10 @@ Result<ReplayPlan> plan_from_capture(const Timeline& timeline, const Conclusion&
   if (orphan != nullptr) pid = timeline[orphan->client].pid;
   if (last != 0) pid = timeline.client_of(timeline.jobs[last - 1]).pid;
   Planner planner(timeline, choice);
-  for (uint32_t number = 1; number <= (last != 0 ? last : timeline.jobs.size()); ++number) {
-    const Job& job = timeline.jobs[number - 1];
+  for (const size_t index : timeline.jobs.indices()) {
+    const Job& job = timeline.jobs[index];
+    const uint32_t number = number_of(static_cast<JobId>(index));
+    if (last != 0 && number > last) break;
     if (!job.seq || choice.skip.contains(number) || (!choice.only.empty() && !choice.only.contains(number))) continue;
     if ((pid && timeline.client_of(job).pid != pid) || (orphan != nullptr && job.submitted_ns > orphan->begin_ns))
       continue;
@@ -173,6 +175,10 @@ Result<ReplayPlan> plan_from_capture(const Timeline& timeline, const Conclusion&
     TRY(within("the wait cannot be replayed", planner.add_wait(timeline.wait_points[diagnosis.orphan_point])));
   }
   ReplayPlan result = planner.finish();
+  for (const Context& context : timeline.contexts) {
+    const bool is_replayed = choice.only.empty() && (!pid || timeline[context.client].pid == pid);
+    if (is_replayed) result.left_out += context.forgotten_streams + context.forgotten_unsampled;
+  }
   if (result.plan.steps_size() > 0) return result;
   if (result.left_out != 0)
     return fail("there is nothing to replay: no stream is in the capture; record again with --streams all");

@@ -115,20 +115,22 @@ std::string jobs_figure(const Timeline& timeline, const Report& report) {
   constexpr double kLeft = 250, kBarsWidth = 480;
   const size_t focus = report.hung_submission.value_or(report.submission.value_or(0));
   const size_t last = focus != 0 ? std::min(focus + 2, timeline.jobs.size()) : timeline.jobs.size();
-  const size_t first = last - std::min(last, kJobRows);
+  std::vector<size_t> shown = timeline.jobs.indices();
+  shown.erase(std::ranges::lower_bound(shown, last), shown.end());
+  shown.erase(shown.begin(), shown.end() - static_cast<ptrdiff_t>(std::min(shown.size(), kJobRows)));
   const auto end_of = [&](const Job& job) {
     return job.seq ? timeline.started_ns(job) + running_ns(timeline, job) : job.submitted_ns;
   };
-  const uint64_t from_ns = timeline.jobs[first].submitted_ns;
+  const uint64_t from_ns = timeline.jobs[shown.front()].submitted_ns;
   uint64_t span_ns = 1;
-  for (size_t i = first; i < last; ++i) span_ns = std::max(span_ns, elapsed(from_ns, end_of(timeline.jobs[i])));
+  for (const size_t i : shown) span_ns = std::max(span_ns, elapsed(from_ns, end_of(timeline.jobs[i])));
   const auto x_of = [&](uint64_t time_ns) {
     return kLeft + kBarsWidth * static_cast<double>(elapsed(from_ns, time_ns)) / static_cast<double>(span_ns);
   };
 
   std::string rows;
   size_t y = 0;
-  for (size_t i = first; i < last; ++i, y += 20) {
+  for (const size_t i : shown) {
     const Job& job = timeline.jobs[i];
     const Context& context = timeline[job.context];
     const bool blamed = i + 1 == focus || i + 1 == report.submission;
@@ -138,6 +140,7 @@ std::string jobs_figure(const Timeline& timeline, const Report& report) {
         blamed ? "stuck" : "", y + 14, i + 1, timeline[context.client].pid, context.handle, x_of(job.submitted_ns),
         y + 3, std::max(2.0, x_of(end_of(job)) - x_of(job.submitted_ns)), x_of(end_of(job)) + 8,
         duration_text(elapsed(job.submitted_ns, end_of(job))), state_of(job));
+    y += 20;
   }
   return fmt::format(
       R"(<svg id="jobs" role="img" aria-label="The last jobs" viewBox="0 0 936 {0}">{1}<path class="route" d="M{2} {3}h{4}"/>)"

@@ -4,7 +4,6 @@
 #include "formats/pdi.h"
 #include "formats/txn.h"
 #include "report/json_report.h"
-#include "timeline/timeline.h"
 
 // What `inspect` shows of each kind of file, as text and as JSON.
 namespace xdna {
@@ -27,15 +26,5 @@ Json sets_json(const std::vector<flm::XclbinSet>& sets);
 flm::Built built_of(const Pdi& design, const ArrayState& loaded);
 std::string built_text(const flm::Built& built);
 Json built_json(const flm::Built& built);
-
-/// 0 matches everything.
-struct JobFilter {
-  uint32_t pid = 0, context = 0, submission = 0;
-  bool unfinished = false;
-};
-
-/// The contexts and jobs that pass the filter. For one submission, its streams too.
-std::string capture_text(const Timeline& timeline, const JobFilter& filter);
-Json capture_json(const Timeline& timeline, const JobFilter& filter);
 
 }  // namespace xdna

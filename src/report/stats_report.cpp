@@ -40,7 +40,7 @@ std::string wall_table(const Stats& stats, const Stats* baseline) {
 }
 
 std::string tokens_text(const Stats& stats) {
-  std::string text = fmt::format("{}, the first after {}", count_text(stats.tokens.size(), "token"),
+  std::string text = fmt::format("{}, the first after {}", count_text(stats.tokens(), "token"),
                                  duration_text(stats.first_token_ns().value_or(0)));
   if (const std::optional<double> rate = stats.tokens_per_second())
     text += fmt::format(", then {:.1f} a second", *rate);
@@ -96,8 +96,8 @@ std::string stats_text(const Stats& stats, const Stats* baseline) {
   if (stats.kernels.empty()) return out;
   out += fmt::format("\n{}\nWhere {} went, over {}\n{}", kernels_table(stats, baseline), duration_text(stats.wall_ns),
                      count_text(stats.jobs, "job"), wall_table(stats, baseline));
-  if (!stats.tokens.empty()) out += "\nFastFlowLM made " + tokens_text(stats);
-  if (baseline != nullptr && !baseline->tokens.empty()) out += "In the baseline it made " + tokens_text(*baseline);
+  if (stats.tokens() != 0) out += "\nFastFlowLM made " + tokens_text(stats);
+  if (baseline != nullptr && baseline->tokens() != 0) out += "In the baseline it made " + tokens_text(*baseline);
   return out;
 }
 
@@ -120,9 +120,9 @@ Json stats_json(const Stats& stats) {
                               {"queued_us", in_microseconds(row.queued_ns)},
                               {"bytes_per_second", row.bytes_per_second ? Json(*row.bytes_per_second) : Json()}});
   }
-  if (stats.tokens.empty()) return out;
+  if (stats.tokens() == 0) return out;
   const std::optional<double> rate = stats.tokens_per_second();
-  out.update({{"tokens", stats.tokens.size()},
+  out.update({{"tokens", stats.tokens()},
               {"first_token_us", in_microseconds(stats.first_token_ns().value_or(0))},
               {"tokens_per_second", rate ? Json(*rate) : Json()}});
   return out;

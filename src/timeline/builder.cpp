@@ -54,6 +54,7 @@ TimelineBuilder::TimelineBuilder(const pb::Header& header, Timeline& timeline, J
 void TimelineBuilder::add(uint64_t time_ns, const pb::Event& event) {
   Recording& recording = timeline_.recording;
   ++recording.events;
+  if (forgetter_) forgetter_->check();
   if (joins_ != nullptr && Joins::covers(event)) joins_->next_event();
   if (is_garbled(event, mailbox_filter_)) return;
   if (std::exchange(after_damage_, false)) timeline_.add_gap({last_tick_ns_, std::max(time_ns, last_tick_ns_), 0});

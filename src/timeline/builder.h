@@ -5,6 +5,7 @@
 #include "capture/events.h"
 #include "timeline/device_events.h"
 #include "timeline/driver_events.h"
+#include "timeline/forgetting.h"
 
 namespace xdna {
 
@@ -14,6 +15,8 @@ class TimelineBuilder : public EventSink {
   /// Fills `joins` too, if it is given.
   TimelineBuilder(const pb::Header& header, Timeline& timeline, Joins* joins = nullptr);
   void add(uint64_t time_ns, const pb::Event& event) override;
+  /// From now on. Not with `joins`, which are of every event.
+  void forget(Forgetter::Options options) { forgetter_.emplace(timeline_, std::move(options)); }
 
  private:
   /// What a client's handles mean just now. The driver reuses them.
@@ -64,6 +67,7 @@ class TimelineBuilder : public EventSink {
   Joins* joins_;
   DriverEvents driver_;
   DeviceEvents device_;
+  std::optional<Forgetter> forgetter_;
   std::map<uint32_t, Handles> handles_;  // by the capture's client id
   std::map<std::vector<uint64_t>, uint32_t> address_lists_{{{}, 0}};
   std::set<uint32_t> recorder_pids_;

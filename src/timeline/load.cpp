@@ -2,16 +2,20 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/reader.h"
 #include "timeline/builder.h"
 
 namespace xdna {
 
-Result<Timeline> load_timeline(Fd file, Bytes start) {
+void read_timeline(CaptureReader& reader, Timeline& timeline, Forgetter::Options forgetting) {
+  TimelineBuilder builder(reader.header(), timeline);
+  builder.forget(std::move(forgetting));
+  timeline.recording.damage = reader.read_events(builder);
+}
+
+Result<Timeline> load_timeline(Fd file, Bytes start, Forgetter::Options forgetting) {
   CaptureReader reader = TRY(CaptureReader::open(std::move(file), std::move(start)));
   Timeline timeline;
-  TimelineBuilder builder(reader.header(), timeline);
-  timeline.recording.damage = reader.read_events(builder);
+  read_timeline(reader, timeline, std::move(forgetting));
   return timeline;
 }
 

@@ -15,9 +15,9 @@ bool has_unfinished_jobs(const Timeline& timeline) {
 /// What mailbox::Filter cannot tell in time: a freed request that reads as a known one, before any answer has shown
 /// whose channel it is on, or beside a response that seems to have no request.
 bool was_freed(const Timeline& timeline, size_t index) {
-  constexpr size_t kNear = 256;
   const Message& request = timeline.messages[index];
-  for (size_t i = index - std::min(index, kNear); i < std::min(index + kNear, timeline.messages.size()); ++i) {
+  for (size_t i = index - std::min(index, kNearMessages); i < std::min(index + kNearMessages, timeline.messages.size());
+       ++i) {
     const Message& other = timeline.messages[i];
     if (other.channel != request.channel) continue;
     if (mailbox::executes(other.opcode) && other.answered_ns != 0) return true;

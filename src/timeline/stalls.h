@@ -6,6 +6,9 @@
 // What has been waiting for too long. The recorder's watchdog and the diagnosis share these definitions.
 namespace xdna {
 
+/// How many mailbox messages on either side of a request bear on whether it was a real one.
+constexpr size_t kNearMessages = 256;
+
 /// A little less than the driver's own, so that a request is known to be unanswered before the driver gives up on it.
 constexpr uint64_t kManagementPatienceNs = (hardware::kManagementTimeoutMs - 500) * kMillisecond;
 

@@ -21,9 +21,11 @@ const Buffer* Client::buffer_at(uint64_t address, uint64_t time_ns) const {
 bool Recording::has_probe(std::string_view name) const { return std::ranges::find(probes, name) != probes.end(); }
 
 Result<Bytes> Timeline::blob(BlobId id) const {
-  const auto found = compressed_blobs.find(id);
-  if (found == compressed_blobs.end()) return fail("it is not in the capture");
-  return decompress(found->second, kMaxPdiBytes);
+  if (const auto held = compressed_blobs.find(id); held != compressed_blobs.end())
+    return decompress(held->second, kMaxPdiBytes);
+  const auto shelved = shelved_blobs.find(id);
+  if (shelved == shelved_blobs.end()) return fail("it is not in the capture");
+  return decompress(TRY(shelf->read(shelved->second)), kMaxPdiBytes);
 }
 
 std::optional<JobId> Timeline::find_job(ContextId context, uint64_t seq) const {
@@ -47,7 +49,7 @@ uint64_t Timeline::started_ns(const Job& job) const {
   const Job* before = previous(job);
   const uint64_t resumed_ns = recording.unprivileged ? job.run_ns : 0;
   const uint64_t start =
-      std::max({job.submitted_ns, job.sent_ns, resumed_ns, before != nullptr ? before->ended_ns : 0});
+      std::max({job.submitted_ns, job.sent_ns, resumed_ns, before != nullptr ? before->ended_ns : job.turn_ns});
   return job.ended_ns != 0 ? std::min(start, job.ended_ns) : start;
 }
 

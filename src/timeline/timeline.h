@@ -1,8 +1,8 @@
 #pragma once
 
 #include <array>
-#include <deque>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -12,7 +12,9 @@
 #include "base/hash.h"
 #include "base/result.h"
 #include "base/small_optional.h"
+#include "base/spool.h"
 #include "formats/ert.h"
+#include "timeline/ledger.h"
 
 // What a capture says happened, in terms that no longer depend on which driver it was.
 //
@@ -22,6 +24,7 @@
 //
 // Events race and can be lost, and a capture may be hostile. So any half of a pair may be missing, every id is an index
 // that the builder made itself, and what rests on an event's absence must first ask `lost_between`.
+// Of a long run it forgets uneventful old jobs, as forgetting.h describes.
 // Times are boot-time nanoseconds, and 0 means that it was not seen. Text is already printable.
 namespace xdna {
 
@@ -53,7 +56,7 @@ struct Client {
   bool found = false;
   /// The recorder's own query, which is no part of the traced program.
   bool is_recorder = false;
-  std::vector<Buffer> buffers;
+  Ledger<Buffer> buffers;
   /// Indices into `buffers`, by every address at which a stream could name them.
   std::multimap<uint64_t, size_t> by_address;
   uint64_t largest_buffer = 0;
@@ -76,6 +79,8 @@ struct Context {
   size_t first_unfinished = 0;  // in `jobs`
   /// Jobs before those, that a flight recorder no longer holds.
   uint64_t earlier_jobs = 0;
+  /// Jobs among those, that are no longer in `jobs`; and their runs, with streams and without.
+  uint64_t forgotten_jobs = 0, forgotten_streams = 0, forgotten_unsampled = 0;
   /// When a query last found fewer completions than it had jobs, and how many.
   uint64_t counted_ns = 0, completions = 0;
 };
@@ -115,6 +120,8 @@ struct Job : Progress {
   uint32_t tid = 0;
   SmallOptional<uint64_t> seq;  // empty until the driver accepts it
   uint64_t submitted_ns = 0;
+  /// When the job before it ended, if that one is forgotten.
+  uint64_t turn_ns = 0;
   int32_t result = 0;
   uint32_t first_command = 0, command_count = 0;
   /// How many runs of the same runlist came before this chain.
@@ -329,17 +336,17 @@ struct Timeline {
   Recording recording;
   std::vector<Client> clients;
   std::vector<Context> contexts;
-  std::deque<Job> jobs;
-  std::deque<Command> commands;
+  Ledger<Job> jobs;
+  Ledger<Command> commands;
   std::vector<std::vector<uint64_t>> address_lists{{}};
   std::map<std::pair<JobId, uint32_t>, LateStream> late_streams;
-  std::deque<Call> calls;
+  Ledger<Call> calls;
   std::map<uint32_t, size_t> open_calls;  // by tid
-  std::deque<Wait> waits;
-  std::deque<WaitPoint> wait_points;
-  std::deque<Message> messages;
+  Ledger<Wait> waits;
+  Ledger<WaitPoint> wait_points;
+  Ledger<Message> messages;
   std::vector<size_t> management;  // indices into `messages`
-  std::deque<Interrupt> interrupts;
+  Ledger<Interrupt> interrupts;
   std::vector<Timeout> timeouts;
   std::vector<Health> health;
   std::vector<Fault> faults;
@@ -357,6 +364,12 @@ struct Timeline {
   /// By the driver's queue and seq.
   std::map<std::pair<uint32_t, uint64_t>, Occupant> occupants;
   std::map<BlobId, Bytes> compressed_blobs;
+  /// The streams of forgotten jobs, which a later job may name again.
+  std::map<BlobId, Spool::Extent> shelved_blobs;
+  std::shared_ptr<Spool> shelf = std::make_shared<Spool>();
+  /// The time of the longest of the forgotten jobs, and whether any had a stream that no kept job has.
+  uint64_t longest_forgotten_ns = 0;
+  bool forgot_distinct_streams = false;
   /// The designs that `bundle` took the core code out of.
   std::set<BlobId> stripped_blobs;
   /// What each of those demanded, as flm::demand_text gives it.

@@ -24,6 +24,7 @@
 #include "replay/from_capture.h"
 #include "report/html_report.h"
 #include "report/inspect.h"
+#include "report/inspect_capture.h"
 #include "report/inspect_core.h"
 #include "report/log_report.h"
 #include "report/perfetto_export.h"
@@ -40,8 +41,9 @@ void use_timeline(const Timeline& timeline) {
   static const Fd kNowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
   const Report report = to_report(diagnose(timeline, {.baseline = &timeline}));
   use_report(report);
-  std::ignore = to_html(report, timeline) + capture_text(timeline, {});
-  std::ignore = export_perfetto(timeline, report, kNowhere.get());
+  std::ignore = to_html(report, timeline);
+  std::ignore = CaptureListing(timeline, {}, false).finish([](std::string_view /*text*/) { return Result<>(); });
+  std::ignore = PerfettoExport(timeline, kNowhere.get()).finish(report);
   if (auto planned = plan_from_capture(timeline, report, {})) std::ignore = confine(planned->plan);
 }
 

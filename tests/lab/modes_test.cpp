@@ -22,7 +22,7 @@ TEST_CASE("--pid recovers what it can of a process that has already hung", "[att
   CHECK_CONTAINS(report["evidence"].dump(), "4 submitted and 3 completed");
   CHECK_CONTAINS(report["missing"].dump(), "cannot be recovered");
   CHECK_CONTAINS(report["stacks"][0]["user"].dump(), "::infer");
-  CHECK(must(load_timeline("/tmp/attached.xtrace")).wait_points.at(0).point == 3);
+  CHECK(must(load_timeline("/tmp/attached.xtrace")).wait_points[0].point == 3);
   CHECK(kill(pid, 0) == 0);
 }
 

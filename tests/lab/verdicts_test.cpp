@@ -43,8 +43,8 @@ TEST_CASE("a mismatched stream is named at the stall, before any timeout", "[ver
   CHECK((slow_timeout() ? run.interrupt() : run.finish(3))["verdict"] == "dma-mismatch");
 
   const Timeline timeline = run.timeline();
-  CHECK_FALSE(timeline.jobs.at(0).answered);
-  CHECK(timeline.jobs.at(0).timed_out == !slow_timeout());
+  CHECK_FALSE(timeline.jobs[0].answered);
+  CHECK(timeline.jobs[0].timed_out == !slow_timeout());
   REQUIRE(timeline.queries.size() == 1);
   if (slow_timeout()) return;
   CHECK(timeline.queries[0].counters.at(0).submissions == 1);
@@ -59,7 +59,7 @@ TEST_CASE("a wait on a point never submitted is unsignalled-fence", "[verdicts]"
   CHECK_CONTAINS(live["summary"].get<std::string>(), "point 5");
   CHECK(run.interrupt()["verdict"] == "unsignalled-fence");
   const Timeline timeline = run.timeline();
-  CHECK_FALSE(timeline.waits.at(0).timeout_ns);
+  CHECK_FALSE(timeline.waits[0].timeout_ns);
   CHECK(timeline.queries.at(0).counters.at(0).submissions == 0);
 }
 
@@ -96,8 +96,8 @@ TEST_CASE("a timeout that the driver does not log is recorded", "[minute]") {
   CHECK(run.finish(3)["verdict"] == "undetermined");
   const Timeline timeline = run.timeline();
   CHECK(timeline.log.empty());
-  CHECK(timeline.jobs.at(0).state == ErtState::Timeout);
-  CHECK(timeline.jobs.at(0).timed_out);
+  CHECK(timeline.jobs[0].state == ErtState::Timeout);
+  CHECK(timeline.jobs[0].timed_out);
   CHECK(timeline.timeouts.at(0).reset);
 }
 

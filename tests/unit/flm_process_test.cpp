@@ -73,7 +73,7 @@ TEST_CASE("a packet that the driver overwrote at a timeout is fallout when it fa
     script.add(Script::kWorker, "status { status: 0x3000002 }");
     script.complete(1, ErtState::Error);
     Timeline timeline = script.timeline();
-    if (is_wiped) timeline.commands.back().stream_address = 0;
+    if (is_wiped) timeline.commands[timeline.commands.size() - 1].stream_address = 0;
     return to_report(diagnose(timeline));
   };
   CHECK(has_finding(after_timeout(true), "fallout"));

@@ -32,13 +32,13 @@ TEST_CASE("the markers of every generation of the driver give the same job") {
   for (const std::string& step : sending)
     step == "-" ? script.add(Script::kWorker, "mailbox { channel: 3 opcode: 0x18 from_worker: true }") : mark(step);
   script.pass(2);
-  CHECK(script.timeline().jobs.at(0).channel == 3);
+  CHECK(script.timeline().jobs[0].channel == 3);
   CHECK(xdna::diagnose(script.timeline()).verdict == Verdict::Undetermined);
 
   mark(ending);
   script.add(Script::kWorker, "mailbox { response: true channel: 3 opcode: 0x18 }");
   mark("job free");
-  CHECK(script.timeline().jobs.at(0).answered);
+  CHECK(script.timeline().jobs[0].answered);
   CHECK(script.diagnose().verdict == Verdict::NoHang);
 }
 

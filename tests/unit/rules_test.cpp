@@ -50,7 +50,7 @@ TEST_CASE("a job's events may all come before its ioctl returns") {
   script.add(Script::kWorker + 1, "marker { stage: SENT queue: 1 }");
   script.add(Script::kThread, "returned { queue: 1 }");
   script.pass(10);
-  CHECK(script.timeline().jobs.at(0).answered);
+  CHECK(script.timeline().jobs[0].answered);
   CHECK(script.timeline().messages.back().answered_ns != 0);
   CHECK(script.diagnose().verdict == Verdict::NoHang);
 }

@@ -231,8 +231,8 @@ TEST_CASE("the recorder reads the wait that a thread was found in, and ends no l
   };
   send(REC_CALL, FOUND_RUNNING);
   CHECK(run.timeline().calls.back().found);
-  CHECK(run.timeline().wait_points.at(0).syncobj == 9);
-  CHECK(run.timeline().wait_points.at(0).point == 41);
+  CHECK(run.timeline().wait_points[0].syncobj == 9);
+  CHECK(run.timeline().wait_points[0].point == 41);
   send(REC_RETURN, FOUND_RUNNING);
   CHECK(run.timeline().open_calls.empty());
   send(REC_CALL, 0);

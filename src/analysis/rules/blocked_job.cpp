@@ -50,7 +50,7 @@ std::optional<Diagnosis> find_blocked_job(const Case& facts) {
       .submission = number_of(*facts.hung), .older_sent_ns = oldest->sent_ns, .older_pid = oldest->pid};
   const auto recorded = std::ranges::find(timeline.jobs, oldest->sent_ns, &Job::sent_ns);
   if (recorded != timeline.jobs.end()) {
-    cause.older_submission = number_of(static_cast<JobId>(recorded - timeline.jobs.begin()));
+    cause.older_submission = number_of(static_cast<JobId>(timeline.jobs.index_of(recorded)));
     cause.older_pid = timeline.client_of(*recorded).pid;
   }
   Diagnosis diagnosis =

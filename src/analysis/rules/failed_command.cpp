@@ -46,7 +46,7 @@ bool may_be_the_device(const Timeline& timeline, const Job& job) {
 
 std::optional<Diagnosis> find_failed_command(const Case& facts) {
   const Timeline& timeline = facts.timeline;
-  for (size_t i = 0; i < timeline.jobs.size(); ++i) {
+  for (const size_t i : timeline.jobs.indices()) {
     const Job& job = timeline.jobs[i];
     const auto failure = failure_of(timeline, job);
     if (!failure || !facts.concerns(job)) continue;

@@ -15,7 +15,7 @@ std::optional<Diagnosis> find_fault_in_flight(const Case& facts) {
   if (job == timeline.jobs.end()) return std::nullopt;
   Diagnosis diagnosis;
   leave_open(diagnosis, {Verdict::NoHang, Verdict::IommuFault});
-  diagnosis.submission = number_of(static_cast<JobId>(job - timeline.jobs.begin()));
+  diagnosis.submission = number_of(static_cast<JobId>(timeline.jobs.index_of(job)));
   diagnosis.onset_ns = job->submitted_ns;
   diagnosis.grounds = grounds::FaultInFlight{*diagnosis.submission};
   return diagnosis;

@@ -50,21 +50,21 @@ Diagnosis blame_wait(const Case& facts, const Call& call, const Wait& wait, cons
 
 std::optional<Diagnosis> find_orphan_wait(const Case& facts) {
   const Timeline& timeline = facts.timeline;
-  for (size_t index = 0; index < timeline.calls.size(); ++index) {
+  for (const size_t index : timeline.calls.indices()) {
     const Call& call = timeline.calls[index];
     const Wait* wait = timeline.wait_of(call);
     if (wait == nullptr || wait->point_count == 0 || (call.end_ns != 0 && call.result == 0) ||
         duration_ns(timeline, call) < timeline.recording.stall_ns || !facts.concerns(call.client)) {
       continue;
     }
-    const auto first = timeline.wait_points.begin() + wait->first_point;
+    const auto first = timeline.wait_points.find(wait->first_point);
     const auto last = first + wait->point_count;
     const auto orphaned = [&](const WaitPoint& point) { return is_orphan(timeline, call, point); };
     const auto orphan = std::find_if(first, last, orphaned);
     if (orphan != last && (wait->needs_all || (!wait->partial && std::all_of(first, last, orphaned)))) {
       Diagnosis diagnosis = blame_wait(facts, call, *wait, *orphan);
       diagnosis.orphan_call = index;
-      diagnosis.orphan_point = static_cast<size_t>(orphan - timeline.wait_points.begin());
+      diagnosis.orphan_point = timeline.wait_points.index_of(orphan);
       return diagnosis;
     }
   }

@@ -27,7 +27,7 @@ std::optional<Diagnosis> job_aborted_by(const Case& facts, const PowerChange& ch
   });
   if (job == timeline.jobs.end()) return std::nullopt;
 
-  const auto id = static_cast<JobId>(job - timeline.jobs.begin());
+  const auto id = static_cast<JobId>(timeline.jobs.index_of(job));
   const causes::PowerTrouble cause{
       .effect = causes::PowerTrouble::Effect::AbortedJob, .change = change, .aborted_submission = number_of(id)};
   Diagnosis diagnosis = blame(Finding(cause), Confidence::Likely, job->submitted_ns);

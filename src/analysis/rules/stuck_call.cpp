@@ -16,7 +16,7 @@ bool outlasted_firmware_request(const Timeline& timeline, const Call& call) {
 const Call* first_stuck_call(const Case& facts) {
   const Timeline& timeline = facts.timeline;
   std::vector<size_t> calls = stalled_calls(timeline);
-  for (size_t i = 0; i < timeline.calls.size(); ++i) {
+  for (const size_t i : timeline.calls.indices()) {
     const Call& call = timeline.calls[i];
     // Killing the process ends its wait, and does not make it healthy.
     const bool killed =

@@ -41,6 +41,7 @@ std::string skip_text(const SkipReason& reason) {
     case SkipReason::Kind::DesignUnreadable: return "the design cannot be read: " + reason.error;
     case SkipReason::Kind::StreamUnreadable: return "the stream cannot be read: " + reason.error;
     case SkipReason::Kind::NotSampled: return "the stream was not sampled";
+    case SkipReason::Kind::LongAgo: return "the run ended well, long before the capture did";
     case SkipReason::Kind::ModelStopped: break;
   }
   return reason.error;
