@@ -31,7 +31,8 @@ elseif(NOT XDNA_SANITIZE)
   target_link_libraries(ring-threads PRIVATE xdna_collector -fsanitize=thread)
 endif()
 
-add_executable(xdna-bench bench/cores.cpp bench/costs.cpp bench/figures.cpp bench/files.cpp bench/main.cpp bench/recording.cpp)
+add_executable(xdna-bench bench/cores.cpp bench/costs.cpp bench/figures.cpp bench/files.cpp bench/long_runs.cpp
+                          bench/main.cpp bench/recording.cpp)
 target_link_libraries(xdna-bench PRIVATE xdna_test_support)
 target_compile_options(xdna-bench PRIVATE -O0)
 add_dependencies(xdna-bench xdna-trace)

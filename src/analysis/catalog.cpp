@@ -80,7 +80,7 @@ constexpr std::array kCatalog{
                .meaning = "A descriptor is rewritten while a task may have yet to fetch it"},
     CatalogRow{.kind = FindingKind::SharedArbiter,
                .name = "shared-arbiter",
-               .severity = Severity::Hazard,
+               .severity = Severity::Note,
                .owner = Owner::Design,
                .meaning = "A packet that is held up may keep a switch's arbiter from one that the run needs first"},
     CatalogRow{.kind = FindingKind::OtherGeneration,

@@ -168,6 +168,7 @@ class Reviewer {
       // The device finished it. An earlier run that we did not see may have set up what we miss, and where only the
       // cores make it stall, we have followed them wrongly.
       if (!run.certain) std::erase_if(checked.findings, depends_on_earlier_runs);
+      std::erase_if(checked.findings, [](const Finding& found) { return found.kind() == FindingKind::SharedArbiter; });
       if (checked.stall_needs_cores) std::erase_if(checked.findings, is_stall);
     }
     run.certain &= exact;

@@ -15,7 +15,7 @@ namespace {
 /// The designs of a thousand releases of FastFlowLM.
 constexpr size_t kMaxCacheBytes = 32 * kMiB;
 /// Raise it when `read_demand` would give another answer for some design.
-constexpr int kRevision = 2;
+constexpr int kRevision = 3;
 
 Fd open_cache() {
   namespace fs = std::filesystem;

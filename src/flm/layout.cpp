@@ -122,14 +122,18 @@ Phase phase_of(Phase layout, const Traffic& stream) {
 }
 
 uint32_t routed_gqa_ratio(ArrayState& loaded) {
-  // Up to 0.9.28 a column works on a group, with a core for each query head, and Q goes straight to those cores.
+  // In the older layout a column works on a group, with a core for each query head, and Q goes straight to those cores.
   const std::vector<Route::Receiver> first = loaded.switches.trace(shim_input(0, 0), std::nullopt).receivers;
   const auto is_first_column = [](const Route::Receiver& receiver) {
     return receiver.channel.tile.column == 0 && kind_of(receiver.channel.tile) == TileKind::Core;
   };
-  if (!first.empty() && std::ranges::all_of(first, is_first_column)) return low_word(first.size());
+  if (!first.empty() && std::ranges::all_of(first, is_first_column)) {
+    // Where its K/V goes to other cores too, the routes do not show what makes a group.
+    return receivers_of(loaded, out_of({0, kMemoryRow}, 0)) == first.size() ? low_word(first.size()) : 0;
+  }
 
-  // Since then two columns work on each query head (FastFlowLM's kernel kit, generic_prefill_attention/README.md).
+  // In the newer one two columns work on each query head (FastFlowLM's kernel kit,
+  // generic_prefill_attention/README.md).
   constexpr size_t kColumnsPerHead = 2;
   size_t widest = 0;
   for (const uint8_t column : kAllColumns) {

@@ -42,6 +42,7 @@ std::optional<FlmFiles> find_flm_files();
 Result<> measure_costs();
 Result<> measure_recording();
 Result<> measure_files();
+Result<> measure_long_runs();
 Result<> measure_cores();
 
 }  // namespace xdna::bench

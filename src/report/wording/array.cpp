@@ -69,7 +69,8 @@ std::string defect_text(const Defect& defect) {
     case DefectKind::QueueHazard: return "is pushed while the four-deep task queue may still be full";
     case DefectKind::ReuseHazard: return "is rewritten while a queued task may still need it";
     case DefectKind::ArbiterHazard:
-      return "hangs the run if another sender's packet, which is held up, gets to their shared switch arbiter first";
+      return "may be kept from a shared switch arbiter by another sender's packet, which is held up. That hangs our "
+             "model, though some designs that work have it too";
   }
   return "";
 }
