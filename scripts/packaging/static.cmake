@@ -42,9 +42,9 @@ function(xdna_portable program)
   add_dependencies(portable portable_${program})
 endfunction()
 
-# The linker warns of the user database, which static_support.cpp sees to.
-xdna_portable(xdna-trace -static -Wl,--no-warnings)
-xdna_portable(xdna-trace-collector -static -Wl,--no-warnings)
+# The linker warns of the user database, which static_support.cpp sees to, and of dlopen, which libdw only tries.
+xdna_portable(xdna-trace -static)
+xdna_portable(xdna-trace-collector -static)
 if(TARGET xdna-trace-runner)
   xdna_portable(xdna-trace-runner ${aiebu_LIBRARY} $<TARGET_FILE:XRT::xrt_coreutil> -Wl,--exclude-libs,ALL)
 endif()

@@ -130,6 +130,7 @@ struct HeldJob {
 struct UncollectedResponse {
   static constexpr FindingKind kKind = FindingKind::UncollectedResponse;
   uint32_t submission = 0;
+  /// 0 if the worker found the response before any interrupt.
   uint64_t interrupt_ns = 0;
   /// The driver logged that it had given up on the channel. Otherwise its worker never started.
   bool channel_abandoned = false;

@@ -43,6 +43,7 @@ Result<> measure_costs();
 Result<> measure_recording();
 Result<> measure_files();
 Result<> measure_long_runs();
+Result<> measure_minimizing();
 Result<> measure_cores();
 
 }  // namespace xdna::bench

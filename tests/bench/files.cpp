@@ -111,14 +111,14 @@ Result<> lm_head() {
   const char* work = "FLM's lm_head stream";
   const std::vector<Timed> times = TRY(timed_in_turn(
       {"aiebu-dump -m aie2txn -d " + stream, fmt::format("xdna-trace check --no-cores --xclbin {} {}", xclbin, stream),
-       "xdna-trace inspect " + stream, "xdna-trace --version"},
+       BUILD_DIR "/portable/xdna-trace inspect " + stream, BUILD_DIR "/portable/xdna-trace --version"},
       101));
   const Samples peer = times[0].seconds.scaled(1e3);
   const Samples check = times[1].seconds.scaled(1e3);
   const Samples inspect = times[2].seconds.scaled(1e3);
   report(work, "`aiebu-dump`", peer, "ms");
   report(work, "`check --no-cores`, with its xclbin", check, "ms", "No longer", check.median() <= peer.median());
-  report(work, "`inspect`", inspect, "ms", "A third", 3 * inspect.median() <= peer.median());
+  report(work, "`inspect`, the static binary", inspect, "ms", "A third", 3 * inspect.median() <= peer.median());
   report(work, "of which starting, as `--version` does", times[3].seconds.scaled(1e3), "ms");
   return {};
 }

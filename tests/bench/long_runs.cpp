@@ -15,12 +15,15 @@ namespace xdna::bench {
 namespace {
 
 constexpr uint64_t kTokensAnHour = uint64_t{20} * 3600;
+constexpr int kHangFound = 3;
 
 /// The events of each token as the lab records them: a buffer for each of 32 layers, their runlist as two chains, and
 /// the lm_head.
 class DecodeWriter {
  public:
-  static Result<> write(const FlmFiles& files, const std::string& path, uint64_t tokens) {
+  /// A `last_stream` is submitted at the end, and times out.
+  static Result<> write(const FlmFiles& files, const std::string& path, uint64_t tokens,
+                        const Bytes& last_stream = {}) {
     test::Script script;
     const Bytes xclbin = TRY(read_file(files.xclbins + "layer.xclbin", kMaxXclbinBytes));
     script.create_context(TRY(extract_pdi(xclbin)));
@@ -29,6 +32,7 @@ class DecodeWriter {
     const Bytes layer = TRY(read_file(files.streams + "layer-99b7a4d4.txn", kMiB));
     DecodeWriter decode(writer, script.now_ns(), layer, TRY(read_file(files.streams + "layer-98467578.txn", kMiB)));
     for (uint64_t token = 0; token < tokens; ++token) decode.add_token(token);
+    if (!last_stream.empty()) decode.add_hang(last_stream);
     decode.add(0, [](pb::Event& event) { event.mutable_end(); });
     return writer.flush();
   }
@@ -159,6 +163,12 @@ class DecodeWriter {
     add(0, [](pb::Event& event) { event.set_tick(true); });
   }
 
+  void add_hang(const Bytes& stream) {
+    submit(1, stream, blobs_.intern(time_ns_, stream, sink_));
+    time_ns_ += 2 * kSecond;
+    mark(pb::Marker::TIMED_OUT, ended_);
+  }
+
   struct Nowhere : EventSink {
     void add(uint64_t /*time_ns*/, const pb::Event& /*event*/) override {}
   };
@@ -174,7 +184,8 @@ class DecodeWriter {
 Result<Usage> run_on(const TempFolder& folder, const std::string& command, const std::string& capture) {
   const Usage usage = TRY(
       measure(fmt::format("cd {} && rm -f out* && exec xdna-trace {} {} >/dev/null", folder.path(), command, capture)));
-  if (usage.status != 0) return fail("{}: status {}: {}", command, usage.status, usage.output);
+  if (usage.status != 0 && usage.status != kHangFound)
+    return fail("{}: status {}: {}", command, usage.status, usage.output);
   return usage;
 }
 
@@ -200,6 +211,20 @@ Result<> measure_long_runs() {
     report(work, fmt::format("`{}`", name), {{day.cpu_seconds}}, "s", is_bundle ? "Twice `diagnose`" : "",
            !is_bundle || day.cpu_seconds <= 2 * diagnose_seconds);
   }
+  return {};
+}
+
+Result<> measure_minimizing() {
+  const std::optional<FlmFiles> files = find_flm_files();
+  if (!files) return {};
+  const TempFolder folder = TRY(TempFolder::make());
+  // A layer of a model whose intermediate size is 12288.
+  const Bytes wrong = TRY(read_file(files->streams + "layer-6d3e899b.txn", kMiB));
+  TRY(DecodeWriter::write(*files, folder.path("hang.xtrace"), kTokensAnHour, wrong));
+  const Usage usage = TRY(run_on(folder, "replay --offline --minimize -o out.xtrace", "hang.xtrace"));
+  const char* work = "1 hour of decode, and then a hang";
+  report(work, "`replay --offline --minimize`", {{usage.peak_mib}}, "MiB", "512", usage.peak_mib <= 512);
+  report(work, "`replay --offline --minimize`", {{usage.cpu_seconds}}, "s");
   return {};
 }
 

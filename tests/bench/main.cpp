@@ -1,5 +1,5 @@
-// usage: xdna-bench costs | recording | files | long | cores | table FILE | json FILE. scripts/bench runs each in its
-// place.
+// usage: xdna-bench costs | recording | files | long | minimize | cores | table FILE | json FILE. scripts/bench runs
+// each in its place.
 #include "bench/figures.h"
 
 int main(int argc, char** argv) {
@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
   if (part == "recording") done = measure_recording();
   if (part == "files") done = measure_files();
   if (part == "long") done = measure_long_runs();
+  if (part == "minimize") done = measure_minimizing();
   if (part == "cores") done = measure_cores();
   if (argc == 3) done = print_figures(argv[2], part == "json");
   if (!done) fmt::print(stderr, "xdna-bench: {}\n", done.error().message);

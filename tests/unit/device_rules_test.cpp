@@ -186,6 +186,17 @@ TEST_CASE("unsignalled-fence: a response that is never collected") {
   }
 }
 
+TEST_CASE("a response that the driver gives up on needs no interrupt, but must be on the job's channel") {
+  for (const int channel : {1, 2}) {
+    Script script = stuck();
+    script.add(0,
+               fmt::format("log {{ text: 'amdxdna 0000:c5:00.1: xdna_mailbox.{}: Unexpected ret -22, disable irq' }}",
+                           channel));
+    script.pass(2);
+    CHECK(has_finding(script.diagnose(), "uncollected-response") == (channel == 1));
+  }
+}
+
 TEST_CASE("a slow ioctl that is not a wait raises no alarm at first, and counts if the capture ends in it") {
   Script script = with_context();
   script.add(Script::kThread, fmt::format("call {{ client: 1 pid: 100 number: {} }}", int{XDNA_IOCTL_CREATE_BO}));

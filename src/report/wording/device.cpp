@@ -107,7 +107,9 @@ Words words_for(const causes::UncollectedResponse& cause, const Diagnosis& diagn
         "to "
         "amd/xdna-driver with this report.";
   }
-  words.evidence = {fmt::format("The interrupt came {}, and {}.", when(diagnosis, cause.interrupt_ns), sign)};
+  words.evidence = {cause.interrupt_ns != 0
+                        ? fmt::format("The interrupt came {}, and {}.", when(diagnosis, cause.interrupt_ns), sign)
+                        : fmt::format("The driver's worker was reading its channel, and {}.", sign)};
   return words;
 }
 
