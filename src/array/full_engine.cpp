@@ -60,6 +60,9 @@ void FullEngine::relink() {
   if (!agent) return false;
   fuel_ -= kFuelPerStep;
   ++idle_steps_;
+  // A task may begin and end in one turn.
+  if (state_.history != nullptr) [[unlikely]]
+    state_.history->note_turn(state_, *agent);
   if (is_core(*agent)) {
     step_core(tile_of_core(*agent));
   } else {

@@ -98,7 +98,8 @@ std::string run_sections(const Report& report, const Pdi* design, const Txn* str
   std::string out = design != nullptr ? array_section(*design, report) : "";
   const auto chained =
       std::ranges::find_if(report.findings, [](const ReportedFinding& one) { return !one.chain.empty(); });
-  if (chained != report.findings.end()) out += list_section("Who waits for whom", chained->chain, "ol");
+  // The words pass over links that the figure numbers.
+  if (chained != report.findings.end()) out += list_section("Who waits for whom", chained->chain);
   out += list_section("Who waits for whom, by the device's status", report.device_chain, "ol") +
          list_section("Waiting cores", report.waiting_cores);
   const std::optional<size_t> op = report.findings.empty() ? std::nullopt : report.findings.front().site.op;
