@@ -64,16 +64,17 @@ void LiveSource::stop_recorder() {
 
 Result<Timeline> LiveSource::read() {
   if (!folder_) return fetch_snapshot(socket_).and_then(timeline_in);
+  const TempFolder& folder = *folder_;
   if (waitpid(recorder_, nullptr, WNOHANG) != 0) {
     recorder_ = 0;
     return fail("the recorder has ended, as it does when the driver is unloaded");
   }
-  Timeline timeline = TRY(load_timeline(folder_->path("top.xtrace")));
+  Timeline timeline = TRY(load_timeline(folder.path("top.xtrace")));
   // Nothing is written while nothing happens.
   timeline.recording.end_ns = std::max(timeline.recording.end_ns, now_ns() - kSecond);
   if (timeline.recording.events > kMostLiveEvents && stalled_jobs(timeline).empty()) {
     stop_recorder();
-    TRY(start_recorder(*folder_));
+    TRY(start_recorder(folder));
   }
   return timeline;
 }

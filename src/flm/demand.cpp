@@ -71,6 +71,7 @@ class Reader {
     for (const uint32_t address : role.parameters) add_once(demand_.parameter_offsets, offset_of(address));
 
     std::vector<ParameterValue> values;
+    values.reserve(role.parameters.size());
     for (const uint32_t address : role.parameters) values.push_back({address, 0});
     role.laps.emplace_back(values, *first);
     if (values.size() > kMaxModeParameters) return;

@@ -17,98 +17,99 @@ struct Phrase {
   bool common = false;
 };
 
+// In a namespace of its own, for the short names.
+namespace phrases {
+using enum DriverMessage;
+
 /// The first that a line holds decides.
-std::span<const Phrase> phrases() {
-  using enum DriverMessage;
-  static constexpr auto kPhrases = std::to_array<Phrase>({
-      // aie2_pci.c of Linux 6.14 to 6.19, as ROCm/FastFlowLM issue 421 quotes it; legacy aie2_pci.c
-      {.text = "Incompatible firmware protocol", .message = ProtocolRefused},
-      {.text = " below minimum ", .message = ProtocolRefused, .common = true},
-      // aie2_pci.c. Linux 7.3 has no line of its own for a wrong protocol, and nothing else there gives this error.
-      {.text = "start npu failed, ret -95", .message = StartUnsupported},
-      {.text = "failed to request_firmware", .message = FirmwareMissing, .common = true},
-      {.text = "Running under hypervisor", .message = UnderHypervisor, .common = true},
-      // amdxdna_pci_drv.c
-      {.text = "SVA bind device failed", .message = NoSva},
-      {.text = "SVA get pasid failed", .message = NoSva},
-      {.text = "PASID unavailable", .message = NoSva, .common = true},
-      // amdxdna_iommu.c, in Linux 7.2 and in AMD's tree; legacy aie2_pci.c
-      {.text = "Running without IOMMU", .message = NoSva, .common = true},
-      {.text = "no IOMMU group found", .message = NoSva, .common = true},
-      {.text = "Enable PASID failed", .message = NoSva, .common = true},
-      // aie2_pci.c; legacy aie2_pci.c
-      {.text = "firmware is not alive", .message = FirmwareNotAlive},
-      {.text = "mgmt channel init failed", .message = FirmwareNotAlive},
-      // aie_psp.c; aie2_pci.c
-      {.text = "failed to validate fw", .message = FirmwareRejected, .common = true},
-      {.text = "failed to start psp", .message = FirmwareRejected, .common = true},
-      // amdxdna_pci_drv.c; Linux's drivers/base/dd.c
-      {.text = "Hardware init failed", .message = ProbeFailed, .common = true},
-      {.text = "probe with driver amdxdna failed", .message = ProbeFailed},
-      // aie2_ctx.c; the legacy driver's aie2_ctx_runqueue.c and amdxdna_ctx.c
-      {.text = "Invalid num_col", .message = TooManyColumns},
-      {.text = " columns exceed ", .message = TooManyColumns, .common = true},
-      {.text = "Not allow more than ", .message = TooManyContexts, .common = true},
-      // amdxdna_gem.c, in both trees
-      {.text = "not supported on CMA platform", .message = NoHeapMemory},
-      {.text = " CMA bytes", .message = NoHeapMemory, .common = true},
-      {.text = "IOMMU is off, require carveout", .message = NoSva},
-      {.text = "Failed to pin pages", .message = PinRefused, .common = true},
-      {.text = "Partially pinned pages", .message = PinRefused, .common = true},
-      {.text = "Failed to alloc dev bo memory", .message = HeapFull},
-      {.text = "Invalid dev bo size", .message = HeapFull},
-      // aie2_error.c
-      {.text = ", event ID ", .message = ArrayFault, .common = true},
-      // aie2_pci.c and aie2_message.c, in both trees; Linux's drivers/pci/pci-driver.c and drivers/base/power/main.c
-      {.text = "suspend NPU firmware failed", .message = SuspendFailed},
-      {.text = "Suspend firmware failed", .message = SuspendFailed, .common = true},
-      {.text = "Failed to suspend fw", .message = SuspendFailed, .common = true},
-      {.text = "pci_pm_suspend(): amdxdna", .message = SuspendFailed},
-      {.text = "PM: failed to suspend", .message = SuspendFailed, .common = true},
-      {.text = "resume NPU firmware failed", .message = ResumeFailed},
-      {.text = "Resume firmware failed", .message = ResumeFailed, .common = true},
-      // Linux's drivers/gpu/drm/drm_drv.c
-      {.text = "Initialized amdxdna", .message = Started},
-      // aie2_ctx.c
-      {.text = "cfg_debug_bo: Get bo", .message = DebugBufferMissing},
-      // Linux's drivers/base/firmware_loader/main.c, as Debian patches it and as it is
-      {.text = "failed to load amdnpu/", .message = FirmwareNameTried},
-      {.text = "Direct firmware load for amdnpu/", .message = FirmwareNameTried},
-      // aie2_ctx.c: in Linux 7.1 and later, in the legacy driver, and up to Linux 7.0
-      {.text = "Firmware timeout state capture:", .message = HealthHeading},
-      {.text = "TDR timeout detected", .message = JobTimedOut},
-      {.text = "aie2_set_cmd_timeout", .message = JobTimedOut},
-      {.text = "Dumping ctx ", .message = JobTimedOut},
-      {.text = "job timedout", .message = JobTimedOut, .common = true},
-      // aie2_tdr.c
-      {.text = "Device isn't making progress", .message = NoProgress},
-      // aie2_ctx.c
-      {.text = "NPU firmware unhealthy", .message = FirmwareUnhealthy},
-      // amdxdna_mailbox_helper.c
-      {.text = "Wait for completion timeout", .message = RequestUnanswered},
-      // amdxdna_mailbox.c; the last is the legacy driver's
-      {.text = "Channel in bad state", .message = ChannelAbandoned, .common = true},
-      {.text = "Unexpected ret", .message = ChannelAbandoned, .common = true},
-      {.text = "Unexpected error on channel", .message = ChannelAbandoned, .common = true},
-      // aie.c; aie2_ctx.c
-      {.text = "command opcode 0x", .message = RequestRefused},
-      {.text = "failed, status 0x", .message = RequestRefused, .common = true},
-      {.text = "Alloc hw resource failed", .message = RequestRefused},
-      // aie2_pci.c; amdxdna_pm.c
-      {.text = "resume: Start hardware failed", .message = ResumeFailed},
-      {.text = "Resume failed", .message = ResumeFailed, .common = true},
-      // aie_smu.c; aie2_pci.c
-      {.text = "smu cmd ", .message = PowerControllerFailed, .common = true},
-      {.text = "failed to init smu", .message = PowerControllerFailed, .common = true},
-      // aie2_message.c; aie2_pci.c
-      {.text = "Get app health failed", .message = RecoveryFailed, .common = true},
-      {.text = "destroy context failed", .message = RecoveryFailed, .common = true},
-      {.text = "Destroy context failed", .message = RecoveryFailed, .common = true},
-      // How Linux's kernel/kallsyms.c names a module's function
-      {.text = " [amdxdna]", .message = StackFrame},
-  });
-  return kPhrases;
-}
+constexpr auto kAll = std::to_array<Phrase>({
+    // aie2_pci.c of Linux 6.14 to 6.19, as ROCm/FastFlowLM issue 421 quotes it; legacy aie2_pci.c
+    {.text = "Incompatible firmware protocol", .message = ProtocolRefused},
+    {.text = " below minimum ", .message = ProtocolRefused, .common = true},
+    // aie2_pci.c. Linux 7.3 has no line of its own for a wrong protocol, and nothing else there gives this error.
+    {.text = "start npu failed, ret -95", .message = StartUnsupported},
+    {.text = "failed to request_firmware", .message = FirmwareMissing, .common = true},
+    {.text = "Running under hypervisor", .message = UnderHypervisor, .common = true},
+    // amdxdna_pci_drv.c
+    {.text = "SVA bind device failed", .message = NoSva},
+    {.text = "SVA get pasid failed", .message = NoSva},
+    {.text = "PASID unavailable", .message = NoSva, .common = true},
+    // amdxdna_iommu.c, in Linux 7.2 and in AMD's tree; legacy aie2_pci.c
+    {.text = "Running without IOMMU", .message = NoSva, .common = true},
+    {.text = "no IOMMU group found", .message = NoSva, .common = true},
+    {.text = "Enable PASID failed", .message = NoSva, .common = true},
+    // aie2_pci.c; legacy aie2_pci.c
+    {.text = "firmware is not alive", .message = FirmwareNotAlive},
+    {.text = "mgmt channel init failed", .message = FirmwareNotAlive},
+    // aie_psp.c; aie2_pci.c
+    {.text = "failed to validate fw", .message = FirmwareRejected, .common = true},
+    {.text = "failed to start psp", .message = FirmwareRejected, .common = true},
+    // amdxdna_pci_drv.c; Linux's drivers/base/dd.c
+    {.text = "Hardware init failed", .message = ProbeFailed, .common = true},
+    {.text = "probe with driver amdxdna failed", .message = ProbeFailed},
+    // aie2_ctx.c; the legacy driver's aie2_ctx_runqueue.c and amdxdna_ctx.c
+    {.text = "Invalid num_col", .message = TooManyColumns},
+    {.text = " columns exceed ", .message = TooManyColumns, .common = true},
+    {.text = "Not allow more than ", .message = TooManyContexts, .common = true},
+    // amdxdna_gem.c, in both trees
+    {.text = "not supported on CMA platform", .message = NoHeapMemory},
+    {.text = " CMA bytes", .message = NoHeapMemory, .common = true},
+    {.text = "IOMMU is off, require carveout", .message = NoSva},
+    {.text = "Failed to pin pages", .message = PinRefused, .common = true},
+    {.text = "Partially pinned pages", .message = PinRefused, .common = true},
+    {.text = "Failed to alloc dev bo memory", .message = HeapFull},
+    {.text = "Invalid dev bo size", .message = HeapFull},
+    // aie2_error.c
+    {.text = ", event ID ", .message = ArrayFault, .common = true},
+    // aie2_pci.c and aie2_message.c, in both trees; Linux's drivers/pci/pci-driver.c and drivers/base/power/main.c
+    {.text = "suspend NPU firmware failed", .message = SuspendFailed},
+    {.text = "Suspend firmware failed", .message = SuspendFailed, .common = true},
+    {.text = "Failed to suspend fw", .message = SuspendFailed, .common = true},
+    {.text = "pci_pm_suspend(): amdxdna", .message = SuspendFailed},
+    {.text = "PM: failed to suspend", .message = SuspendFailed, .common = true},
+    {.text = "resume NPU firmware failed", .message = ResumeFailed},
+    {.text = "Resume firmware failed", .message = ResumeFailed, .common = true},
+    // Linux's drivers/gpu/drm/drm_drv.c
+    {.text = "Initialized amdxdna", .message = Started},
+    // aie2_ctx.c
+    {.text = "cfg_debug_bo: Get bo", .message = DebugBufferMissing},
+    // Linux's drivers/base/firmware_loader/main.c, as Debian patches it and as it is
+    {.text = "failed to load amdnpu/", .message = FirmwareNameTried},
+    {.text = "Direct firmware load for amdnpu/", .message = FirmwareNameTried},
+    // aie2_ctx.c: in Linux 7.1 and later, in the legacy driver, and up to Linux 7.0
+    {.text = "Firmware timeout state capture:", .message = HealthHeading},
+    {.text = "TDR timeout detected", .message = JobTimedOut},
+    {.text = "aie2_set_cmd_timeout", .message = JobTimedOut},
+    {.text = "Dumping ctx ", .message = JobTimedOut},
+    {.text = "job timedout", .message = JobTimedOut, .common = true},
+    // aie2_tdr.c
+    {.text = "Device isn't making progress", .message = NoProgress},
+    // aie2_ctx.c
+    {.text = "NPU firmware unhealthy", .message = FirmwareUnhealthy},
+    // amdxdna_mailbox_helper.c
+    {.text = "Wait for completion timeout", .message = RequestUnanswered},
+    // amdxdna_mailbox.c; the last is the legacy driver's
+    {.text = "Channel in bad state", .message = ChannelAbandoned, .common = true},
+    {.text = "Unexpected ret", .message = ChannelAbandoned, .common = true},
+    {.text = "Unexpected error on channel", .message = ChannelAbandoned, .common = true},
+    // aie.c; aie2_ctx.c
+    {.text = "command opcode 0x", .message = RequestRefused},
+    {.text = "failed, status 0x", .message = RequestRefused, .common = true},
+    {.text = "Alloc hw resource failed", .message = RequestRefused},
+    // aie2_pci.c; amdxdna_pm.c
+    {.text = "resume: Start hardware failed", .message = ResumeFailed},
+    {.text = "Resume failed", .message = ResumeFailed, .common = true},
+    // aie_smu.c; aie2_pci.c
+    {.text = "smu cmd ", .message = PowerControllerFailed, .common = true},
+    {.text = "failed to init smu", .message = PowerControllerFailed, .common = true},
+    // aie2_message.c; aie2_pci.c
+    {.text = "Get app health failed", .message = RecoveryFailed, .common = true},
+    {.text = "destroy context failed", .message = RecoveryFailed, .common = true},
+    {.text = "Destroy context failed", .message = RecoveryFailed, .common = true},
+    // How Linux's kernel/kallsyms.c names a module's function
+    {.text = " [amdxdna]", .message = StackFrame},
+});
+}  // namespace phrases
 
 struct HealthLabel {
   std::string_view text;
@@ -173,7 +174,7 @@ std::optional<DriverLine> parse_fault(std::string_view line) {
 }
 
 std::optional<DriverMessage> message_in(std::string_view line) {
-  for (const Phrase& phrase : phrases()) {
+  for (const Phrase& phrase : phrases::kAll) {
     if (phrase.common ? has_npu_phrase(line, phrase.text) : has(line, phrase.text)) return phrase.message;
   }
   if (has(line, "amdxdna") && has_any(line, {"ERROR", "failed with error", "failed, ret -"}))

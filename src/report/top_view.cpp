@@ -95,7 +95,7 @@ std::string incident_line(const Conclusion& incident, uint64_t ago_ns) {
 std::string present_sentence(const Timeline& timeline, const Report& report) {
   const uint64_t now_ns = timeline.recording.end_ns;
   const JobsInFlight jobs = jobs_in_flight(timeline);
-  const std::string now = fmt::format("Now: {}.", in_flight_text(jobs.count, jobs.oldest_age_ns(now_ns)));
+  std::string now = fmt::format("Now: {}.", in_flight_text(jobs.count, jobs.oldest_age_ns(now_ns)));
   if (!report.is_incident || report.onset_ns == 0) return now;
   return fmt::format("The trouble began {} ago. {}", duration_text(elapsed(report.onset_ns, now_ns)), now);
 }

@@ -46,8 +46,9 @@ class Ledger {
   [[nodiscard]] auto find(size_t index) const {
     return entries_.begin() + static_cast<ptrdiff_t>(std::min(position_of(index), entries_.size()));
   }
-  [[nodiscard]] size_t index_of(typename std::deque<Entry>::const_iterator entry) const {
-    const auto position = static_cast<size_t>(entry - entries_.begin());
+  /// Takes an iterator.
+  [[nodiscard]] size_t index_of(const auto& entry) const {
+    const auto position = static_cast<size_t>(entry - entries_.cbegin());
     return position < kept_.size() ? kept_[position] : first_recent_ + position - kept_.size();
   }
 

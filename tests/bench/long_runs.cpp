@@ -182,7 +182,7 @@ class DecodeWriter {
 };
 
 Result<Usage> run_on(const TempFolder& folder, const std::string& command, const std::string& capture) {
-  const Usage usage = TRY(
+  Usage usage = TRY(
       measure(fmt::format("cd {} && rm -f out* && exec xdna-trace {} {} >/dev/null", folder.path(), command, capture)));
   if (usage.status != 0 && usage.status != kHangFound)
     return fail("{}: status {}: {}", command, usage.status, usage.output);

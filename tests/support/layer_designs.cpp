@@ -190,7 +190,8 @@ Bytes lm_head_stream(const LayerRecipe& model) {
 DesignBuilder attention_routes(uint32_t ratio) {
   DesignBuilder design;
   layer::feed(design, {0, 2});
-  for (uint8_t column = 1; column < 2 * ratio; ++column) {
+  const auto columns = static_cast<uint8_t>(2 * ratio);
+  for (uint8_t column = 1; column < columns; ++column) {
     design.connect({static_cast<uint8_t>(column - 1), 2}, {column == 1 ? Side::South : Side::West, 0}, {Side::East, 0});
     design.connect({column, 2}, {Side::West, 0}, {Side::Dma, 1});
   }

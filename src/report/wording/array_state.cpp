@@ -9,7 +9,8 @@ namespace {
 std::vector<ChannelId> channels_in(TileId tile) {
   std::vector<ChannelId> channels;
   for (const Direction direction : {Direction::S2mm, Direction::Mm2s}) {
-    for (uint8_t index = 0; index < layout_of(tile).channels; ++index) channels.push_back({tile, direction, index});
+    for (uint32_t index = 0; index < layout_of(tile).channels; ++index)
+      channels.push_back({tile, direction, static_cast<uint8_t>(index)});
   }
   return channels;
 }
