@@ -1,5 +1,6 @@
 #include "report/log_words.h"
 
+#include "base/bytes.h"
 #include "base/result.h"
 #include "formats/mailbox.h"
 #include "report/firmware_status.h"

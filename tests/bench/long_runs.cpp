@@ -9,6 +9,7 @@
 #include "formats/files.h"
 #include "formats/ioctl.h"
 #include "formats/mailbox.h"
+#include "formats/xclbin.h"
 #include "support/script.h"
 
 namespace xdna::bench {

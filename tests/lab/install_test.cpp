@@ -78,7 +78,9 @@ TEST_CASE("the static .deb and .rpm install, run and leave nothing", "[portable]
     const Finished result = shell(fmt::format(fmt::runtime(steps), "/usr/bin/xdna-trace workload attention --offline"));
     INFO(result.output);
     CHECK(result.status == 0);
-    CHECK(shell("ls -d /usr/bin/xdna-trace /usr/*/xdna-trace /usr/share/doc/xdna-trace 2>/dev/null").output.empty());
+    const Finished left = shell("find /usr/*/xdna-trace /usr/share/doc/xdna-trace 2>/dev/null");
+    INFO("left behind: " << left.output);
+    CHECK(left.output.empty());
   }
 }
 
