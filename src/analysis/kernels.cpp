@@ -1,7 +1,6 @@
 #include "analysis/kernels.h"
 
 #include "analysis/design_checker.h"
-#include "timeline/designs.h"
 
 namespace xdna {
 
@@ -10,7 +9,9 @@ const KernelIndex::Design& KernelIndex::design(BlobId blob) {
   const auto [entry, is_new] = designs_.try_emplace(blob);
   const Bytes image = is_new ? timeline_.blob(blob).value_or("") : "";
   if (const Result<Pdi> pdi = parse_pdi(image)) {
-    entry->second.hash = design_hash(timeline_, blob, *pdi)[0];
+    const Hash hash = design_hash(timeline_, blob, *pdi);
+    entry->second.hash = hash[0];
+    if (const auto named = names_.find(hash); named != names_.end()) entry->second.name = named->second;
     if (designs_.size() <= kMostLaidOut) entry->second.layout = DesignChecker(*pdi).layout();
   }
   return entry->second;
@@ -54,7 +55,8 @@ Kernel KernelIndex::kernel_of(JobId id) {
     if (const BlobId ops = stream_of(timeline_, {id, 0}).blob; ops != BlobId{}) sampled = stream(ops).phase;
     phase = sampled;
   }
-  return phase != flm::Phase::Unknown ? Kernel{phase} : Kernel{phase, design(blob).hash, stream_bytes};
+  if (phase != flm::Phase::Unknown) return {phase};
+  return {phase, design(blob).hash, stream_bytes, design(blob).name};
 }
 
 std::optional<uint64_t> KernelIndex::bytes_moved(JobId id) {

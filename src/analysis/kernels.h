@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/runs.h"
+#include "timeline/designs.h"
 
 namespace xdna {
 
@@ -10,13 +11,16 @@ struct Kernel {
   /// The start of its hash; 0 if it was not recorded.
   uint64_t design = 0;
   uint32_t stream_bytes = 0;
+  /// The design's, if its xclbin was given.
+  std::string name{};
   auto operator<=>(const Kernel&) const = default;
 };
 
 /// Works out each design and each stream once.
 class KernelIndex {
  public:
-  explicit KernelIndex(const Timeline& timeline) : timeline_(timeline) {}
+  explicit KernelIndex(const Timeline& timeline, DesignNames names = {})
+      : timeline_(timeline), names_(std::move(names)) {}
 
   /// A chain goes by its first run.
   Kernel kernel_of(JobId id);
@@ -29,6 +33,7 @@ class KernelIndex {
   struct Design {
     uint64_t hash = 0;
     flm::Phase layout = flm::Phase::Unknown;
+    std::string name;
   };
   struct Stream {
     std::optional<uint64_t> bytes;
@@ -41,6 +46,7 @@ class KernelIndex {
   bool is_flm(ClientId client);
 
   const Timeline& timeline_;
+  DesignNames names_;
   std::map<BlobId, Design> designs_;
   std::map<BlobId, Stream> streams_;
   std::map<ClientId, bool> flm_clients_;

@@ -20,6 +20,7 @@ class StatsCommand : public Subcommand {
   void declare(Arguments& arguments) override {
     arguments.required("capture", capture_, "FILE", "A capture, or - for standard input");
     arguments.text("--baseline", baseline_, "FILE", "Another capture, to compare with");
+    arguments.text("--xclbins", xclbins_, "DIR", "Name kernels after the xclbins under this folder");
     arguments.flag("--json", json_, "Print JSON");
   }
 
@@ -27,7 +28,8 @@ class StatsCommand : public Subcommand {
     if (capture_ == "-" && baseline_ == "-") return usage_error("only one file can come from standard input");
     Fd capture = TRY(open_input(capture_));
     Fd other = baseline_.empty() ? Fd() : TRY(open_input(baseline_));
-    TRY(drop_privileges());
+    TRY(drop_privileges(xclbins_.empty() ? Keep::Nothing : Keep::Reading));
+    if (!xclbins_.empty()) names_ = TRY(name_designs(xclbins_));
     const Stats stats = TRY(within(printable(capture_), measure(std::move(capture))));
     std::optional<Stats> baseline;
     if (other) baseline = TRY(within(printable(baseline_), measure(std::move(other))));
@@ -39,10 +41,10 @@ class StatsCommand : public Subcommand {
   }
 
  private:
-  static Result<Stats> measure(Fd file) {
+  [[nodiscard]] Result<Stats> measure(Fd file) const {
     CaptureReader reader = TRY(CaptureReader::open(std::move(file)));
     Timeline timeline;
-    KernelIndex index(timeline);
+    KernelIndex index(timeline, names_);
     StatsCounter counter(timeline, index, {});
     read_timeline(reader, timeline, {.visit = [&](const Stretch& stretch) { counter.add(stretch); }});
     if (timeline.recording.derived) return fail("`replay` made it, and no device ran it, so it has no times");
@@ -51,7 +53,8 @@ class StatsCommand : public Subcommand {
     return counter.finish();
   }
 
-  std::string capture_, baseline_;
+  std::string capture_, baseline_, xclbins_;
+  DesignNames names_;
   bool json_ = false;
 };
 

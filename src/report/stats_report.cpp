@@ -52,8 +52,9 @@ std::string tokens_text(const Stats& stats) {
 std::string name_of(const Kernel& kernel) {
   if (kernel.phase != flm::Phase::Unknown)
     return kernel.phase == flm::Phase::Layer ? "decode layers" : name_of(kernel.phase);
-  const std::string design =
-      kernel.design != 0 ? fmt::format("design {:08x}", high_word(kernel.design)) : "unknown design";
+  std::string design = kernel.name;
+  if (design.empty())
+    design = kernel.design != 0 ? fmt::format("design {:08x}", high_word(kernel.design)) : "unknown design";
   return kernel.stream_bytes != 0 ? fmt::format("{}, stream of {} B", design, kernel.stream_bytes) : design;
 }
 

@@ -12,6 +12,10 @@ Hash design_hash(const Timeline& timeline, BlobId blob, const Pdi& design);
 /// The PDI with this hash, from any xclbin under the folder.
 Result<Bytes> find_design(const std::string& folder, const Hash& wanted);
 
+/// Each design's kernel and file, by its hash. The driver is told neither, so a capture does not have them.
+using DesignNames = std::map<Hash, std::string>;
+Result<DesignNames> name_designs(const std::string& folder);
+
 /// Gives a bundle's designs their code back. It fails if the folder has none of them.
 Result<> restore_designs(Timeline& timeline, const std::string& folder);
 

@@ -29,7 +29,8 @@ uint64_t readers_ns(const std::vector<std::string>& files) {
 void time_work(uint64_t count, uint64_t warm_up, const std::function<void()>& work) {
   std::vector<std::string> readers;
   for (const auto& process : std::filesystem::directory_iterator("/proc")) {
-    if (read_attribute(process.path() / "comm") == "xdna-trace") readers.push_back(process.path() / "schedstat");
+    if (read_attribute(process.path() / "comm").starts_with("xdna-trace"))
+      readers.push_back(process.path() / "schedstat");
   }
   const auto work_and_settle = [&](uint64_t units) {
     for (uint64_t i = 0; i < units; ++i) work();

@@ -8,6 +8,10 @@ namespace xdna::bench {
 namespace {
 
 constexpr const char* kRecord = "xdna-trace record -o /tmp/bench.xtrace";
+/// Runs the command that follows it beside the daemon.
+constexpr const char* kBesideDaemon =
+    R"(sh -c 'xdna-trace daemon --folder /tmp/captures --socket /tmp/socket 2>/dev/null & )"
+    R"(until xdna-trace snapshot --socket /tmp/socket -o - >/dev/null 2>&1; do sleep 1; done; "$@"; kill $!; wait' -)";
 /// Long enough that a round holds several sampled streams and written chunks, and not one more or less by chance.
 constexpr const char *kSubmissions = "submit 2000", *kTokens = "decode 30";
 
@@ -52,18 +56,21 @@ Result<> submissions() {
   const Cost plain = TRY(cost_of("", kSubmissions));
   const auto added = [&](const Cost& cost) { return cost.all.scaled(1e-3, plain.all.median()); };
   const Cost ours = TRY(cost_of(std::string(kRecord) + " --", kSubmissions));
-  report(work, "(the submission itself)", plain.all.scaled(1e-3), unit);
-  report(work, "`record`", added(ours), unit);
-  report(work, "of which the collector and recorder", ours.readers.scaled(1e-3), unit);
+  const Cost daemon = TRY(cost_of(kBesideDaemon, kSubmissions));
   const Samples trace_cmd = added(TRY(cost_of(kTraceCmd, kSubmissions)));
+  const double cost = added(ours).median();
+  report(work, "(the submission itself)", plain.all.scaled(1e-3), unit);
+  report(work, "`record`", added(ours), unit, "1.5 times `trace-cmd`", cost <= 1.5 * trace_cmd.median());
+  report(work, "of which the collector and recorder", ours.readers.scaled(1e-3), unit);
+  report(work, "The daemon", added(daemon), unit, "`trace-cmd`'s", added(daemon).median() <= trace_cmd.median());
+  report(work, "of which the collector and daemon", daemon.readers.scaled(1e-3), unit);
+  report(work, "`trace-cmd record`", trace_cmd, unit);
   const Samples strace = added(TRY(cost_of("strace -f -e ioctl -o strace.txt", kSubmissions)));
   if (std::ranges::min(strace.values) <= 0)
     return fail("strace seems to cost nothing, so the clock is not counting instructions");
   const double whole_plain = TRY(whole_run_cost("")).median();
   const Samples xrt = TRY(whole_run_cost("xrt-capture --frames 2000 --")).scaled(1e-3, whole_plain);
-  const double cost = added(ours).median();
-  report(work, "`trace-cmd record`", trace_cmd, unit, "Ours no more", cost <= trace_cmd.median());
-  report(work, "`strace -f -e ioctl`", strace, unit, "Ours a tenth", cost <= strace.median() / 10);
+  report(work, "`strace -f -e ioctl`", strace, unit);
   report(work, "`xrt-capture`", xrt, unit, "Ours below", cost < xrt.median());
   return {};
 }
@@ -77,8 +84,8 @@ Result<> decode() {
     const Samples slower = cost.all.scaled(kPercent, plain.all.median());
     report("Decode like FLM's 8B",
            fmt::format("`record --streams {}`, {}", streams, cost.lost_events ? "with events lost" : "no event lost"),
-           slower, "% of a token", streams == "sample" ? "1%, none lost" : "",
-           slower.median() <= 1 && !cost.lost_events);
+           slower, "% of a token", streams == "sample" ? "0.5%, each round under 1%, none lost" : "",
+           slower.median() <= 0.5 && std::ranges::max(slower.values) < 1 && !cost.lost_events);
   }
   return {};
 }

@@ -4,6 +4,8 @@
 
 #include "base/file.h"
 #include "base/socket.h"
+#include "formats/xclbin.h"
+#include "kernels/attention.h"
 #include "report/stats_report.h"
 #include "support/harness.h"
 #include "support/script.h"
@@ -86,6 +88,21 @@ TEST_CASE("stats compares two captures, and a long one's listing starts with a s
   CHECK(report["busy_share"] > 0.99);
   CHECK(report["baseline"]["busy_share"] < 0.25);
   CHECK_CONTAINS(shell("xdna-trace inspect " + capture).output, "All of its jobs, by kernel");
+}
+
+TEST_CASE("stats names a kernel after its xclbin, and no other") {
+  const TempDir folder;
+  const std::string capture = folder.write("a", timed_jobs(0).capture());
+  const auto first_name = [&] {
+    const Finished result = shell(fmt::format("xdna-trace stats {} --json --xclbins {}", capture, folder.path()));
+    return nlohmann::json::parse(result.output)["kernels"][0]["name"].get<std::string>();
+  };
+  CHECK_CONTAINS(shell(fmt::format("xdna-trace stats {} --xclbins {}", capture, folder.path())).output,
+                 "there is no xclbin under");
+  std::ignore = folder.write("other.xclbin", write_xclbin({{"attend", attention_pdi({1, 1, 64, 1})}}, 1));
+  CHECK(first_name().starts_with("design "));
+  std::ignore = folder.write("build/final.xclbin", write_xclbin({{"copy", loopback().pdi()}}, 1));
+  CHECK(first_name().starts_with("copy in final.xclbin, stream of "));
 }
 
 TEST_CASE("top shows a hung job and its verdict, to a script and on a terminal") {
