@@ -17,15 +17,17 @@ Records a run with eBPF, names the cause of a hang and shows the evidence.
 mkdir -p %{buildroot}/usr
 cp -a %{tree}/. %{buildroot}/usr
 
-%post
-! command -v systemd-sysusers >/dev/null || systemd-sysusers xdna-trace.conf
-if [ -d /run/systemd/system ]; then
-  systemctl daemon-reload
-  systemctl try-restart xdna-trace.service || true
-fi
+# In rpm's own Lua, so that the package depends on no other.
+%post -p <lua>
+os.execute([[
+  ! command -v systemd-sysusers >/dev/null || systemd-sysusers xdna-trace.conf
+  [ ! -d /run/systemd/system ] || { systemctl daemon-reload; systemctl try-restart xdna-trace.service; }
+]])
 
-%preun
-if [ "$1" = 0 ] && [ -d /run/systemd/system ]; then systemctl disable --now xdna-trace.service || true; fi
+%preun -p <lua>
+if tonumber(arg[2]) == 0 then
+  os.execute("[ ! -d /run/systemd/system ] || systemctl disable --now xdna-trace.service")
+end
 
 %files
 /usr/bin/xdna-trace

@@ -25,9 +25,9 @@ struct Assumption {
   uint32_t top_level = 0, nested = 0;
 };
 
-constexpr std::array kSizeKeys{"hidden_size", "intermediate_size", "num_attention_heads", "num_key_value_heads",
-                               "head_dim",    "vocab_size",        "num_hidden_layers"};
-constexpr std::array kAddressKeys{"addr_qk", "addr_kv", "addr_l_begin_mha", "addr_l_end_mha"};
+inline constexpr std::array kSizeKeys{"hidden_size", "intermediate_size", "num_attention_heads", "num_key_value_heads",
+                                      "head_dim",    "vocab_size",        "num_hidden_layers"};
+inline constexpr std::array kAddressKeys{"addr_qk", "addr_kv", "addr_l_begin_mha", "addr_l_end_mha"};
 
 /// The keys of a model's config.json that decide what it needs of an xclbin.
 struct ModelConfig {

@@ -73,9 +73,11 @@ TEST_CASE("the tarball runs in an empty root, and installs and removes itself", 
 }
 
 TEST_CASE("the static .deb and .rpm install, run and leave nothing", "[portable]") {
+  constexpr const char* kRun = "id xdna-trace && /usr/bin/xdna-trace workload attention --offline";
   for (const char* steps : {"dpkg -i " BUILD_DIR "/dist/*.deb && {} && dpkg -r xdna-trace",
                             "rpm -i " BUILD_DIR "/dist/*.rpm && {} && rpm -e xdna-trace"}) {
-    const Finished result = shell(fmt::format(fmt::runtime(steps), "/usr/bin/xdna-trace workload attention --offline"));
+    shell("userdel xdna-trace");
+    const Finished result = shell(fmt::format(fmt::runtime(steps), kRun));
     INFO(result.output);
     CHECK(result.status == 0);
     const Finished left = shell("find /usr/*/xdna-trace /usr/share/doc/xdna-trace 2>/dev/null");

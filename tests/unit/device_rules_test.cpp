@@ -188,7 +188,8 @@ TEST_CASE("unsignalled-fence: a response that is never collected") {
 
 TEST_CASE("a response that the driver gives up on needs no interrupt, but must be on the job's channel") {
   for (const int channel : {1, 2}) {
-    Script script = stuck();
+    Script script = with_context();
+    script.submit(1, {good()}, {kBlock, kBlock});
     script.add(0,
                fmt::format("log {{ text: 'amdxdna 0000:c5:00.1: xdna_mailbox.{}: Unexpected ret -22, disable irq' }}",
                            channel));
