@@ -4,6 +4,8 @@
 #define NCURSES_NOMACROS
 #include <curses.h>
 
+#include <utility>
+
 namespace xdna {
 
 Screen::~Screen() {
@@ -24,6 +26,8 @@ void Screen::show(std::string_view text, std::string_view footer) {
   const auto put_line = [](int row, std::string_view line, attr_t style) {
     wattrset(stdscr, static_cast<int>(style));
     mvwaddnstr(stdscr, row, 0, line.data(), std::min(static_cast<int>(line.size()), COLS));
+    // Half a number must not pass for a whole one.
+    if (std::cmp_greater(line.size(), COLS)) mvwaddch(stdscr, row, COLS - 1, '>');
   };
   werase(stdscr);
   for (int row = 0; row < LINES - 1 && !text.empty(); ++row) {

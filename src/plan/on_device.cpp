@@ -1,5 +1,7 @@
 #include "plan/on_device.h"
 
+#include <sys/prctl.h>
+
 #include <cstdlib>
 
 #include "base/file.h"
@@ -58,6 +60,7 @@ Result<pb::PlanResult> run_on_device(const pb::Plan& plan, const std::string& ca
     command.insert(command.begin(), {own_executable(), "record", "--streams", "all", "-o", capture, "--"});
   wait_for(TRY(spawn(command, [&] {
     detach_input();
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
     // We stay who we are: the recorder must not become sudo's caller, who cannot read our files.
     unsetenv("SUDO_UID");
     if (!capture.empty()) dup2(errors.get(), STDERR_FILENO);

@@ -49,9 +49,10 @@ TopView::TopView(const Timeline& timeline, uint64_t window_ns) {
 std::string TopView::text(const std::vector<std::string>& incidents) const {
   constexpr size_t kBarWidth = 30;
   const auto filled = static_cast<size_t>(stats_.busy_share() * kBarWidth);
-  std::string out = fmt::format("{} [{:<{}}] {:3.0f}% busy over {}; {}\n", stats_.virtual_npu ? "Virtual NPU" : "NPU",
-                                std::string(filled, '|'), kBarWidth, 100 * stats_.busy_share(),
-                                duration_text(stats_.wall_ns), in_flight_text(in_flight_, oldest_ns_));
+  std::string out =
+      fmt::format("{} [{:<{}}] {:3.0f}% busy over {}\n", stats_.virtual_npu ? "Virtual NPU" : "NPU",
+                  std::string(filled, '|'), kBarWidth, 100 * stats_.busy_share(), duration_text(stats_.wall_ns));
+  out += fmt::format("Now: {}\n", in_flight_text(in_flight_, oldest_ns_));
   if (const std::optional<double> rate = stats_.tokens_per_second())
     out += fmt::format("FastFlowLM: {:.1f} tokens a second\n", *rate);
   if (!incidents.empty()) out += fmt::format("\nIncidents\n  {}\n", fmt::join(incidents, "\n  "));

@@ -124,13 +124,13 @@ TEST_CASE("top shows a hung job and its verdict, to a script and on a terminal")
   need_program("tmux");
   const std::string tmux = "tmux -S " + folder.path("tmux");
   const Finished seen =
-      shell(fmt::format("{0} new -d -x 110 -y 20 '{1}' && for i in $(seq 100); do {0} capture-pane -p | grep -q quits "
+      shell(fmt::format("{0} new -d -x 80 -y 24 '{1}' && for i in $(seq 100); do {0} capture-pane -p | grep -q quits "
                         "&& break; sleep 0.1; done; "
                         "{0} capture-pane -p; {0} send q; for i in $(seq 100); do {0} has 2>/dev/null || exit 0; sleep "
                         "0.1; done; {0} kill-server; exit 1",
                         tmux, top));
   CHECK(seen.status == 0);
-  CHECK_CONTAINS(seen.output, "100% busy over 2.0 s; 1 job in flight, the oldest for 3.0 s");
+  CHECK_CONTAINS(seen.output, "100% busy over 2.0 s\nNow: 1 job in flight, the oldest for 3.0 s");
 }
 
 TEST_CASE("stats of a real FastFlowLM run adds up, and finds its tokens") {
