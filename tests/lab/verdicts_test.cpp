@@ -117,6 +117,8 @@ TEST_CASE("dead firmware is firmware-hang, for an ordinary user too", "[verdicts
   const auto report = conclude(run);
   CHECK(report["verdict"] == "firmware-hang");
   CHECK(report["submission"] == 1);
+  // Only root may read it, and without it our own query could come before the driver's.
+  if (!slow_timeout()) CHECK(run.timeline().recording.timeout_ms == 2000U);
 }
 
 }  // namespace xdna::test
