@@ -41,6 +41,7 @@ std::optional<FlmFiles> find_flm_files();
 // The parts, each for its own place: see scripts/bench.
 Result<> measure_costs();
 Result<> measure_recording();
+Result<> measure_memory();
 Result<> measure_files();
 Result<> measure_long_runs();
 Result<> measure_minimizing();

@@ -1,5 +1,5 @@
-// usage: xdna-bench costs | recording | files | long | minimize | cores | table FILE | json FILE. scripts/bench runs
-// each in its place.
+// usage: xdna-bench costs | recording | memory | files | long | minimize | cores | table FILE | json FILE.
+// scripts/bench runs each in its place.
 #include "bench/figures.h"
 
 int main(int argc, char** argv) {
@@ -8,6 +8,7 @@ int main(int argc, char** argv) {
   xdna::Result<> done = xdna::fail("use scripts/bench");
   if (part == "costs") done = measure_costs();
   if (part == "recording") done = measure_recording();
+  if (part == "memory") done = measure_memory();
   if (part == "files") done = measure_files();
   if (part == "long") done = measure_long_runs();
   if (part == "minimize") done = measure_minimizing();

@@ -43,4 +43,17 @@ Result<> measure_recording() {
   return {};
 }
 
+Result<> measure_memory() {
+  const Samples peaks = TRY(values_of(R"sh(
+    xdna-trace record -o /tmp/long.xtrace -- scenario-client run 120000 2>/dev/null &
+    while awk '/^VmHWM/ { print "value", $2 }' /proc/$!/status 2>/dev/null; do sleep 2; done; wait)sh"))
+                            .scaled(1 / 1024.0);
+  // A peak only grows, so the median is the peak of the first half.
+  const double half = peaks.median();
+  const double whole = peaks.values.back();
+  report("Recording 120,000 submissions", fmt::format("`record`, which takes {:.0f} MiB for the first half", half),
+         {{whole}}, "MiB", "Flat", whole <= 1.1 * half);
+  return {};
+}
+
 }  // namespace xdna::bench
