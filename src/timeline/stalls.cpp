@@ -1,5 +1,6 @@
 #include "timeline/stalls.h"
 
+#include "formats/ioctl.h"
 #include "formats/mailbox.h"
 #include "hardware/driver_log.h"
 
@@ -12,23 +13,6 @@ bool has_unfinished_jobs(const Timeline& timeline) {
   });
 }
 
-/// What mailbox::Filter cannot tell in time: a freed request that reads as a known one, before any answer has shown
-/// whose channel it is on, or beside a response that seems to have no request.
-bool was_freed(const Timeline& timeline, size_t index) {
-  const Message& request = timeline.messages[index];
-  for (size_t i = index - std::min(index, kNearMessages); i < std::min(index + kNearMessages, timeline.messages.size());
-       ++i) {
-    const Message& other = timeline.messages[i];
-    if (other.channel != request.channel) continue;
-    if (mailbox::executes(other.opcode) && other.answered_ns != 0) return true;
-    if (other.sent_ns == 0 && other.opcode != mailbox::kAsyncEvent && other.answered_ns + kSecond > request.sent_ns &&
-        other.answered_ns < request.sent_ns + kSecond) {
-      return true;
-    }
-  }
-  return false;
-}
-
 /// Whether the driver logged, just after this time, that a management request had timed out.
 bool driver_gave_up_at(const Timeline& timeline, uint64_t deadline_ns) {
   return std::ranges::any_of(timeline.log, [&](const LogLine& line) {
@@ -36,6 +20,47 @@ bool driver_gave_up_at(const Timeline& timeline, uint64_t deadline_ns) {
     const auto parsed = hardware::parse_driver_line(line.text);
     return parsed && parsed->message == hardware::DriverMessage::RequestUnanswered;
   });
+}
+
+/// Whether the driver was seen to wait in vain for the request's answer.
+bool was_waited_out(const Timeline& timeline, const Message& request) {
+  const uint64_t deadline_ns = request.sent_ns + kManagementPatienceNs;
+  return driver_gave_up_at(timeline, deadline_ns) || std::ranges::any_of(timeline.calls, [&](const Call& call) {
+           return asks_firmware(call) && call.begin_ns <= request.sent_ns &&
+                  call.begin_ns + duration_ns(timeline, call) >= deadline_ns;
+         });
+}
+
+/// Whether a response that seems to have no request may be this request's. The driver sends one management request at
+/// a time, so no other can come between the two.
+bool is_beside_lone_answer(const Timeline& timeline, size_t position) {
+  const Message& request = timeline.messages[timeline.management[position]];
+  const auto is_lone_answer = [&](size_t neighbour) {
+    const Message& other = timeline.messages[timeline.management[neighbour]];
+    return other.channel == request.channel && other.sent_ns == 0 && other.opcode != mailbox::kAsyncEvent &&
+           other.answered_ns + kSecond > request.sent_ns && other.answered_ns < request.sent_ns + kSecond;
+  };
+  return (position > 0 && is_lone_answer(position - 1)) ||
+         (position + 1 < timeline.management.size() && is_lone_answer(position + 1));
+}
+
+/// Whether jobs were answered on the request's channel, which is then not the management channel.
+bool is_among_jobs(const Timeline& timeline, size_t index) {
+  const uint8_t channel = timeline.messages[index].channel;
+  const size_t last = std::min(index + kNearMessages, timeline.messages.size());
+  for (size_t i = index - std::min(index, kNearMessages); i < last; ++i) {
+    const Message& other = timeline.messages[i];
+    if (other.channel == channel && mailbox::executes(other.opcode) && other.answered_ns != 0) return true;
+  }
+  return false;
+}
+
+/// What mailbox::Filter cannot tell in time: a freed request that reads as a known one. The position is among the
+/// management messages.
+bool was_freed(const Timeline& timeline, size_t position) {
+  const size_t index = timeline.management[position];
+  return is_among_jobs(timeline, index) ||
+         (is_beside_lone_answer(timeline, position) && !was_waited_out(timeline, timeline.messages[index]));
 }
 
 /// A wait for the job that is still blocked, and whose return cannot have been lost.
@@ -87,6 +112,10 @@ uint64_t running_ns(const Timeline& timeline, const Job& job) {
 
 uint64_t duration_ns(const Timeline& timeline, const Call& call) {
   return elapsed(call.begin_ns, call.end_ns != 0 ? call.end_ns : timeline.recording.end_ns);
+}
+
+bool asks_firmware(const Call& call) {
+  return call.number == XDNA_IOCTL_CREATE_HWCTX || call.number == XDNA_IOCTL_DESTROY_HWCTX;
 }
 
 std::vector<JobId> stalled_jobs(const Timeline& timeline) {
@@ -182,11 +211,11 @@ std::vector<const Message*> unanswered_requests(const Timeline& timeline) {
 
 std::vector<const Message*> overdue_requests(const Timeline& timeline) {
   std::vector<const Message*> overdue;
-  for (const size_t index : timeline.management) {
-    const Message& message = timeline.messages[index];
+  for (size_t position = 0; position < timeline.management.size(); ++position) {
+    const Message& message = timeline.messages[timeline.management[position]];
     // One asynchronous-event request a column stays pending by design.
     if (message.answered_ns != 0 || message.opcode == mailbox::kAsyncEvent) continue;
-    if (message.sent_ns + kManagementPatienceNs <= timeline.recording.end_ns && !was_freed(timeline, index))
+    if (message.sent_ns + kManagementPatienceNs <= timeline.recording.end_ns && !was_freed(timeline, position))
       overdue.push_back(&message);
   }
   return overdue;

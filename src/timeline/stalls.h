@@ -21,6 +21,8 @@ uint64_t gone_ns(const Timeline& timeline, const Context& context);
 /// How long the job had the device: until it ended, or until the end of the capture.
 uint64_t running_ns(const Timeline& timeline, const Job& job);
 uint64_t duration_ns(const Timeline& timeline, const Call& call);
+/// Making or destroying a context waits for the firmware's answer.
+bool asks_firmware(const Call& call);
 
 /// Whether no ioctl, job or management request is under way.
 bool is_idle(const Timeline& timeline);

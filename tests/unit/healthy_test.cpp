@@ -4,6 +4,7 @@
 #include "analysis/diagnose.h"
 #include "array/routes.h"
 #include "bundle/bundle.h"
+#include "formats/ioctl.h"
 #include "formats/mailbox.h"
 #include "formats/patches.h"
 #include "support/harness.h"
@@ -31,6 +32,34 @@ TEST_CASE("a request that was traced after it was freed is no management message
   must(make_bundle(folder.write("run.xtrace", script.capture()), folder.path("bundle.xtrace"), {}));
   const Timeline bundled = must(load_timeline(folder.path("bundle.xtrace")));
   CHECK(std::ranges::count(bundled.messages, opcode, &Message::opcode) == (verdict == Verdict::NoHang ? 0 : 1));
+}
+
+TEST_CASE("an answer whose request was freed does not clear another request that goes unanswered") {
+  Script script = with_context();
+  script.add(
+      8, fmt::format("mailbox {{ response: true channel: 99 opcode: {} id: 200 }}", uint32_t{mailbox::kCreateContext}));
+  Verdict verdict = Verdict::FirmwareHang;
+  SECTION("a later one") {
+    script.manage(mailbox::kCreateContext, true);
+    script.manage(mailbox::kDestroyContext, false);
+  }
+  SECTION("the next, which the driver gave up on") {
+    script.manage(mailbox::kDestroyContext, false);
+    script.pass(5);
+    script.add(
+        0, R"(log { text: "amdxdna 0000:00:03.0: [drm] *ERROR* xdna_send_msg_wait: Wait for completion timeout" })");
+  }
+  SECTION("the next, unless its caller returned at once") {
+    const double waited = GENERATE(0.001, 5.0);
+    script.add(Script::kThread,
+               fmt::format("call {{ client: 1 pid: 100 number: {} handle: 1 }}", uint32_t{XDNA_IOCTL_DESTROY_HWCTX}));
+    script.manage(mailbox::kDestroyContext, false);
+    script.pass(waited);
+    script.add(Script::kThread, "returned {}");
+    if (waited < 1) verdict = Verdict::NoHang;
+  }
+  script.pass(10);
+  CHECK(script.diagnose().verdict == verdict);
 }
 
 TEST_CASE("nothing is concluded from a job that was submitted while the probes attached") {

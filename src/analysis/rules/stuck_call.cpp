@@ -1,16 +1,14 @@
 // An ioctl that does not return, with no stuck job to explain it.
 #include "analysis/rules.h"
-#include "formats/ioctl.h"
 #include "timeline/stalls.h"
 
 namespace xdna {
 namespace {
 
-/// Making or destroying a context waits for the firmware. From inside a process the request cannot be seen, and all
-/// that shows of one that goes unanswered is a call that lasts until the driver gives up.
+/// From inside a process a request cannot be seen, and all that shows of one that goes unanswered is a call that lasts
+/// until the driver gives up.
 bool outlasted_firmware_request(const Timeline& timeline, const Call& call) {
-  const bool asks_firmware = call.number == XDNA_IOCTL_CREATE_HWCTX || call.number == XDNA_IOCTL_DESTROY_HWCTX;
-  return timeline.recording.unprivileged && asks_firmware && duration_ns(timeline, call) >= kManagementPatienceNs;
+  return timeline.recording.unprivileged && asks_firmware(call) && duration_ns(timeline, call) >= kManagementPatienceNs;
 }
 
 const Call* first_stuck_call(const Case& facts) {
