@@ -137,6 +137,19 @@ TEST_CASE("nor do they clear firmware that left a request unanswered, and the dr
   CHECK(verdict(false, true) == Verdict::FirmwareHang);
 }
 
+TEST_CASE("lost events do not hide a wait whose thread is then seen asleep in the driver") {
+  const auto [frame, is_hang] =
+      GENERATE(table<const char*, bool>({{"drm_ioctl+0x2a1 [drm]", true}, {"hrtimer_nanosleep+0x8c", false}}));
+  Script script = with_context();
+  script.begin_wait(1, 5);
+  script.add(0, "lost { events: 3 skipped: 3 }");
+  script.pass(2);
+  script.add(Script::kThread, fmt::format("stack {{ client: 1 kernel: '{}' }}", frame));
+  const Report report = script.diagnose();
+  CHECK(report.verdict == Verdict::Undetermined);
+  CHECK(report.hang_observed == is_hang);
+}
+
 TEST_CASE("the driver's counters also clear a job whose end was lost") {
   Script script = with_context();
   script.submit(1, {good()});

@@ -11,6 +11,14 @@ bool outlasted_firmware_request(const Timeline& timeline, const Call& call) {
   return timeline.recording.unprivileged && asks_firmware(call) && duration_ns(timeline, call) >= kManagementPatienceNs;
 }
 
+/// Whether the thread's stack, taken once the call had stalled, has it asleep in an ioctl of a DRM driver.
+bool was_seen_asleep(const Timeline& timeline, const Call& call) {
+  return std::ranges::any_of(timeline.stacks, [&](const Stack& stack) {
+    return stack.tid == call.tid && elapsed(call.begin_ns, stack.time_ns) >= timeline.recording.stall_ns &&
+           std::ranges::any_of(stack.kernel, [](const std::string& frame) { return frame.starts_with("drm_ioctl"); });
+  });
+}
+
 const Call* first_stuck_call(const Case& facts) {
   const Timeline& timeline = facts.timeline;
   std::vector<size_t> calls = stalled_calls(timeline);
@@ -46,7 +54,7 @@ std::optional<Diagnosis> find_stuck_call(const Case& facts) {
 
   Diagnosis diagnosis = blame(Finding(stuck), Confidence::Likely, call->begin_ns);
   // Its return may be among the events that were lost.
-  diagnosis.hang_observed = timeline.calls_whole_ns < call->begin_ns;
+  diagnosis.hang_observed = timeline.calls_whole_ns < call->begin_ns || was_seen_asleep(timeline, *call);
   diagnosis.process = facts.process_of(call->client);
   if (stuck.jobs_unseen) {
     diagnosis.candidates = {Verdict::UnsignalledFence, Verdict::NoHang, Verdict::DmaMismatch, Verdict::FirmwareHang,
