@@ -1,4 +1,6 @@
 // What each tracer adds, in a guest whose clock counts instructions.
+#include <algorithm>
+
 #include "base/text.h"
 #include "bench/figures.h"
 #include "bench/spinner.h"
