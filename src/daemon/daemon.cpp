@@ -1,5 +1,6 @@
 #include "daemon/daemon.h"
 
+#include <malloc.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -170,6 +171,8 @@ class Daemon {
 Result<> run_daemon(const DaemonOptions& options) {
   if (!privileged()) return fail("the daemon needs root; start it with `sudo systemctl enable --now xdna-trace`");
   std::ignore = std::signal(SIGCHLD, SIG_DFL);
+  // Left alone, glibc raises this from 128 KiB, and the arrays that each window outgrows stay resident in the heap.
+  mallopt(M_MMAP_THRESHOLD, 128 * kKiB);
   const Account account = daemon_account();
   Privileged made = TRY(set_up(options, account));
   TRY(become(account));
