@@ -32,10 +32,23 @@ DesignBuilder with_control_route(uint32_t slots) {
   return design;
 }
 
+/// One block write of eight words, in the encoding of `xclbinutil --transform-pdi`. formats/pdi.cpp has the layout.
+Bytes transformed_pdi() {
+  constexpr uint32_t kBlockWrite = 5, kAddress = 0x1A0000, kMarkerAt = 0x140;
+  const Bytes data = pack_words({0, 1, 2, 3, 4, 5, 6, 7});
+  const Bytes commands = pack_words({kBlockWrite, 1, 0, kAddress, 0, low_word(data.size() / 4)});
+  const uint32_t length = low_word(commands.size());
+  Bytes image = write_pdi(CdoWriter().finish() + commands + data);
+  put(image, kMarkerAt, pack_words({1, length, 0x8966 | length << 16}));
+  return image;
+}
+
 }  // namespace
 
 TEST_CASE("a transformed PDI that ends 20 bytes early loads, and a shorter one does not") {
-  Bytes image = contents(SOURCE_DIR "/tests/fixtures/transformed-whole.pdi");
+  const Bytes image = transformed_pdi();
+  REQUIRE(must(parse_pdi(image)).transformed);
+  REQUIRE(must(parse_pdi(image)).ops.size() == 1);
   const size_t whole = must(parse_pdi(image)).image.size();
   CHECK(must(parse_pdi(ByteView(image).substr(0, whole - 20))).ops.size() == must(parse_pdi(image)).ops.size());
   CHECK_CONTAINS(error_of(parse_pdi(ByteView(image).substr(0, whole - 24))), "cut short");
