@@ -33,8 +33,8 @@ std::optional<JobId> Timeline::find_job(ContextId context, uint64_t seq) const {
   if (list.empty()) return std::nullopt;
   const uint64_t newest = *(*this)[list.back()].seq;
   if (seq >= newest) return seq == newest ? std::optional(list.back()) : std::nullopt;
-  // Sequence numbers have no holes unless events were lost.
-  const uint64_t index = seq - *(*this)[list.front()].seq;
+  // Recent sequence numbers have no holes unless events were lost. Old ones do, where jobs were forgotten.
+  const uint64_t index = list.size() - 1 - (newest - seq);
   if (index < list.size() && (*this)[list[index]].seq == seq) return list[index];
   const auto found = std::ranges::lower_bound(list, seq, {}, [&](JobId id) { return *(*this)[id].seq; });
   return found != list.end() && (*this)[*found].seq == seq ? std::optional(*found) : std::nullopt;
