@@ -32,7 +32,7 @@ class CheckCommand : public Subcommand {
     arguments.text("--xclbins", xclbins_, "DIR",
                    "With --model: the folder of xclbin sets, or one set (default: where FastFlowLM looks)");
     arguments.flag("--no-cores", given_.no_cores,
-                   "Do not execute the cores: quicker, and blind to hangs that only they explain");
+                   "Do not run streams on the cores: quicker, and blind to hangs that only they explain");
     arguments.flag("--json", given_.json, "Print the report as JSON");
     arguments.excludes("--model", {"--kernel", "--control-packets", "--names", "--baseline", "--html", "--timeline"});
   }

@@ -31,7 +31,7 @@ class Diagnose : public Subcommand {
     arguments.text("--names", names_, "PATH", "An mlir-aie build folder or its MLIR, to name FIFOs, locks and cores");
     arguments.text("--xclbins", xclbins_, "DIR", "Where to find the core code that a bundle leaves out");
     arguments.flag("--no-cores", no_cores_,
-                   "Do not execute the cores: quicker, and blind to hangs that only they explain");
+                   "Do not run streams on the cores: quicker, and blind to hangs that only they explain");
     arguments.flag("--json", json_, "Print the report as JSON");
   }
 
