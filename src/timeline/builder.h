@@ -27,6 +27,8 @@ class TimelineBuilder : public EventSink {
     std::map<uint64_t, size_t> map_offsets;
     /// Syncobjs that it made itself and has kept to itself.
     std::set<uint32_t> private_syncobjs;
+    /// The waits that stalled and then failed, as indices of calls, by context handle, syncobj and point.
+    std::multimap<std::tuple<uint32_t, uint32_t, uint64_t>, size_t> failed_waits;
   };
 
   template <typename Id, typename List>
@@ -49,6 +51,7 @@ class TimelineBuilder : public EventSink {
   size_t add_wait(Handles& handles, const pb::Call& call);
   void end_call(uint64_t time_ns, uint32_t tid, const pb::Return& returned);
   void end_wait(const Call& call, const Wait& wait, const pb::Return& returned);
+  void follow_failed_waits(size_t index, const Wait& wait);
   void apply_result(Call& call, const pb::Return& returned);
   /// The buffer, if this is news of it.
   CallSubject describe_buffer(Handles& handles, uint32_t handle, const pb::Buffer& described);

@@ -165,6 +165,7 @@ void TimelineBuilder::end_call(uint64_t time_ns, uint32_t tid, const pb::Return&
   call.result = static_cast<int16_t>(std::clamp(returned.result(), INT16_MIN, INT16_MAX));
   if (const Wait* wait = timeline_.wait_of(call)) {
     end_wait(call, *wait, returned);
+    follow_failed_waits(open.mapped(), *wait);
   } else if (const auto job = call.subject.job(); job && plausible) {
     const JobId id = *job;
     timeline_[id].result = call.result;
@@ -190,6 +191,23 @@ void TimelineBuilder::end_wait(const Call& call, const Wait& wait, const pb::Ret
     job.timed_out |= state == ErtState::Timeout;
     driver_.note_outcome(call.end_ns, *point.job);
   }
+}
+
+/// A wait that succeeds is soon forgotten, so it leaves its mark on the failed ones whose points it shows reached.
+void TimelineBuilder::follow_failed_waits(size_t index, const Wait& wait) {
+  if (wait.point_count == 0) return;
+  const Call& call = timeline_.calls[index];
+  const WaitPoint& point = timeline_.wait_points[wait.first_point];
+  auto& failed = handles_[timeline_[call.client].id].failed_waits;
+  const std::tuple key(call.handle, point.syncobj, point.point);
+  if (call.result != 0) {
+    if (call.end_ns - call.begin_ns >= timeline_.recording.stall_ns) failed.emplace(key, index);
+    return;
+  }
+  const auto first = failed.lower_bound({call.handle, point.syncobj, 0});
+  const auto last = failed.upper_bound(key);
+  for (auto entry = first; entry != last; ++entry) timeline_.calls[entry->second].reached_later = true;
+  failed.erase(first, last);
 }
 
 void TimelineBuilder::apply_result(Call& call, const pb::Return& returned) {

@@ -85,9 +85,13 @@ const Wait* Timeline::wait_of(const Call& call) const {
   return index ? &waits[*index] : nullptr;
 }
 
-bool has_failed(const Job& job) {
+bool is_interruption(int result) {
   constexpr int kRestartSyscall = 512;  // ERESTARTSYS, in Linux's include/linux/errno.h
-  if (job.result != 0) return job.result != -EINTR && job.result != -kRestartSyscall;
+  return result == -EINTR || result == -kRestartSyscall;
+}
+
+bool has_failed(const Job& job) {
+  if (job.result != 0) return !is_interruption(job.result);
   return !job.timed_out && (job.status != 0 || (job.state != ErtState::Unknown && job.state != ErtState::Completed));
 }
 

@@ -195,6 +195,8 @@ struct Call {
   bool found : 1 = false;
   /// It makes a context or gives it its design. XRT's other uses of CONFIG_HWCTX may fail harmlessly.
   bool sets_up_context : 1 = false;
+  /// A wait that stalled and then failed, and whose first point a later wait found reached.
+  bool reached_later : 1 = false;
   CallSubject subject{};
 };
 
@@ -408,6 +410,9 @@ struct Timeline {
 
 /// Submissions are numbered from 1 across the whole capture.
 constexpr uint32_t number_of(JobId id) { return static_cast<uint32_t>(id) + 1; }
+
+/// Whether a call with this result was cut short by a signal.
+bool is_interruption(int result);
 
 /// Whether a job that did not time out ended in failure, or was refused.
 bool has_failed(const Job& job);

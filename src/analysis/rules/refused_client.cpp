@@ -7,8 +7,8 @@ namespace xdna {
 std::optional<Diagnosis> find_refused_client(const Case& facts) {
   const Timeline& timeline = facts.timeline;
   const auto call = std::find_if(timeline.calls.rbegin(), timeline.calls.rend(), [&](const Call& next) {
-    return next.result < 0 && next.result != -EINTR && (next.number == XDNA_CALL_OPEN || next.sets_up_context) &&
-           facts.concerns(next.client);
+    return next.result < 0 && !is_interruption(next.result) &&
+           (next.number == XDNA_CALL_OPEN || next.sets_up_context) && facts.concerns(next.client);
   });
   // A program that went on to submit had found another way.
   if (call == timeline.calls.rend() || std::ranges::any_of(timeline.jobs, [&](const Job& job) {

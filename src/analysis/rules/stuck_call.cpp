@@ -19,15 +19,41 @@ bool was_seen_asleep(const Timeline& timeline, const Call& call) {
   });
 }
 
+/// Whether the capture may lack some of the jobs that the call's client had submitted before it.
+bool has_unseen_jobs(const Timeline& timeline, const Call& call) {
+  const Client& client = timeline[call.client];
+  return client.found || timeline.lost_between(client.opened_ns, call.begin_ns);
+}
+
+/// Whether nothing shows that the point of a wait that failed was ever reached.
+bool waited_in_vain(const Timeline& timeline, const Call& call, const WaitPoint& point) {
+  if (call.reached_later) return false;
+  // A program may poll a syncobj that something else signals.
+  if (!point.context) return is_interruption(call.result) || has_unseen_jobs(timeline, call);
+  const auto id = point.job ? point.job.get() : timeline.find_job(*point.context, point.point);
+  if (!id) return timeline.submissions(timeline[*point.context]) <= point.point;
+  const Job& job = timeline[*id];
+  return job.state != ErtState::Completed && end_may_be_lost(timeline, job) &&
+         running_ns(timeline, job) >= timeline.recording.stall_ns;
+}
+
+/// Whether the call stalled, and was then interrupted or expired. Stopping a program does not make it healthy.
+bool was_given_up(const Timeline& timeline, const Call& call) {
+  const uint64_t blocked_ns = duration_ns(timeline, call);
+  if (call.result == 0 || blocked_ns < timeline.recording.stall_ns || timeline[call.client].is_recorder) return false;
+  if (call.found) return is_interruption(call.result);
+  const Wait* wait = timeline.wait_of(call);
+  if (wait == nullptr || wait->point_count == 0)
+    return is_interruption(call.result) && blocked_ns >= kManagementPatienceNs;
+  return waited_in_vain(timeline, call, timeline.wait_points[wait->first_point]);
+}
+
 const Call* first_stuck_call(const Case& facts) {
   const Timeline& timeline = facts.timeline;
   std::vector<size_t> calls = stalled_calls(timeline);
   for (const size_t i : timeline.calls.indices()) {
     const Call& call = timeline.calls[i];
-    // Killing the process ends its wait, and does not make it healthy.
-    const bool killed =
-        call.found && call.result == -EINTR && duration_ns(timeline, call) >= timeline.recording.stall_ns;
-    if (killed || outlasted_firmware_request(timeline, call)) calls.push_back(i);
+    if (was_given_up(timeline, call) || outlasted_firmware_request(timeline, call)) calls.push_back(i);
   }
   std::erase_if(calls, [&](size_t index) { return !facts.concerns(timeline.calls[index].client); });
   return calls.empty() ? nullptr : &timeline.calls[std::ranges::min(calls)];
@@ -43,8 +69,7 @@ std::optional<Diagnosis> find_stuck_call(const Case& facts) {
   const Wait* wait = timeline.wait_of(*call);
   causes::StuckCall stuck{.call = *call, .blocked_ns = duration_ns(timeline, *call), .is_wait = wait != nullptr};
   if (wait != nullptr && wait->point_count != 0) stuck.point = timeline.wait_points[wait->first_point];
-  const Client& client = timeline[call->client];
-  stuck.jobs_unseen = stuck.is_wait && (client.found || timeline.lost_between(client.opened_ns, call->begin_ns));
+  stuck.jobs_unseen = stuck.is_wait && has_unseen_jobs(timeline, *call);
   if (!timeline.queries.empty()) {
     const Query& latest = timeline.queries.back();
     for (const Query::Counters& counters : latest.counters) {

@@ -73,7 +73,8 @@ Words words_for(const causes::StuckCall& cause, const Diagnosis& diagnosis) {
       fmt::format("thread {} of pid {} has been in {} for {}{}, with no stuck job on record to explain it", call.tid,
                   call.pid, ioctl_name(call.number), call.found ? "at least " : "", duration_text(cause.blocked_ns));
   const char* start = call.found ? "was under way" : "began";
-  const char* end = call.result == -EINTR ? "was interrupted" : "returned only after that long";
+  const char* end = is_interruption(call.result) ? "was interrupted" : "returned only after that long";
+  if (call.result == -ETIME && cause.is_wait) end = "expired";
   if (call.end_ns == 0) end = "had not returned when the capture ended";
   words.evidence.push_back(fmt::format("The call {} {}, and {}.", start, when(diagnosis, call.begin_ns), end));
   if (cause.point)
