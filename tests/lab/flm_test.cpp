@@ -21,7 +21,7 @@ struct FaultyCase {
   std::string name, phase;
   /// Submissions, and the op at which the second waits.
   uint32_t at_fault = 0, hangs = 0, op = 0;
-  /// Empty where we cannot read the design's shape.
+  /// The config.json key that does not fit.
   std::string dimension{};
 };
 
@@ -42,7 +42,7 @@ void check_names_cause(const nlohmann::json& report, const FaultyCase& faulty) {
   CHECK(deadlock.value("op", 0U) == faulty.op);
   CHECK(deadlock.contains("cores"));
   const auto dimensions = report["dimensions"].get<std::set<std::string>>();
-  CHECK((faulty.dimension.empty() ? dimensions.empty() : dimensions.contains(faulty.dimension)));
+  CHECK(dimensions.contains(faulty.dimension));
 }
 
 /// A hung job keeps its buffers until the driver's timeout, and the guest has no room for two models.
@@ -96,7 +96,7 @@ TEST_CASE("so does each of FastFlowLM's other faulty cases", "[flm-long][long]")
       {"0.9.45/llama-8b-kv16", "decode", 1, 1, 607, "num_key_value_heads"},
       {"0.9.45/llama-8b-intermediate12288", "decode", 1, 1, 3127, "intermediate_size"},
       {"0.9.45/custom-32q16kv", "prefill-1", 5, 5, 232, "hidden_size"},
-      {"0.9.43/llama-8b-vocab32000", "decode", 2, 3, 327},
+      {"0.9.43/llama-8b-vocab32000", "decode", 2, 3, 327, "vocab_size"},
       {"0.9.43/custom-32q16kv", "prefill-1", 5, 5, 232, "hidden_size"},
   })));
 }
