@@ -183,13 +183,19 @@ TEST_CASE("a hang long after its context's set-up has left the window diagnoses 
 TEST_CASE("after 200,000 submissions too, in flat memory under 64 MiB", "[long]") {
   constexpr uint64_t kSubmissions = 200'001;
   RunningDaemon daemon;
-  Process client(fmt::format("exec scenario-client mismatch {}", kSubmissions));
+  const TempDir folder;
+  const std::string said = folder.write("said", "");
+  Process client(fmt::format("exec scenario-client mismatch {} 2>{}", kSubmissions, said));
   std::array<uint64_t, 4> peaks{};  // by quarter
-  for (uint64_t done = 0; done < kSubmissions - 1; sleep(3)) {
-    done = logged_number(read_file(daemon.path("metrics"), kMiB).value_or(""), "\nxdna_submissions_total ").value_or(0);
-    if (done < kSubmissions - 1)
-      peaks.at(4 * done / kSubmissions) = std::max(peaks.at(4 * done / kSubmissions), memory_kib("VmRSS"));
+  for (;; sleep(3)) {
+    const uint64_t resident = memory_kib("VmRSS");
+    const std::string metrics = read_file(daemon.path("metrics"), kMiB).value_or("");
+    // The client speaks just before its hang, whose analysis forks helpers. The metrics are up to 10 s behind.
+    if (!contents(said).empty()) break;
+    uint64_t& peak = peaks.at(4 * logged_number(metrics, "\nxdna_submissions_total ").value_or(0) / kSubmissions);
+    peak = std::max(peak, resident);
   }
+  CHECK_CONTAINS(contents(said), "next ");
   fmt::print(stderr, "Resident KiB of the daemon and its collector, the peak of each quarter: {}\n",
              fmt::join(peaks, ", "));
   CHECK(std::ranges::max(peaks) < 64 * kKiB);
