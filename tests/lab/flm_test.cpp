@@ -22,7 +22,7 @@ struct FaultyCase {
   /// Submissions, and the op at which the second waits.
   uint32_t at_fault = 0, hangs = 0, op = 0;
   /// The config.json key that does not fit.
-  std::string dimension{};
+  std::string dimension;
 };
 
 nlohmann::json deadlock_in(const nlohmann::json& report) {
